@@ -1,0 +1,1 @@
+"""A quality and latency test bench for language models."""

@@ -1,0 +1,25 @@
+"""What a rule is, and what it gives."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from banc.question import Question
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ok: bool  # the answer commits to the expected value: this is the score
+    found: bool  # the base rule alone holds
+    format_ok: bool  # right, and nothing but the value
+    doubtful: bool  # the rule had to choose: a person should look
+    reason: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    expects: Literal["words", "number", "object", "date", "text"]  # how a spreadsheet cell is read as `attendu`
+    faults: Callable[[Question], Iterable[str]]  # what is wrong with `attendu` and the extra keys, each with its fix
+    grade: Callable[[Question, str], Verdict]  # gets the answer without its reasoning
+    reference: Callable[[Question], str | None]  # an answer that must pass, where one can be written
+    extra_keys: tuple[str, ...] = ()
