@@ -1,0 +1,83 @@
+"""Questions from a file, a DataFrame or a list, with every fault reported at once."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from banc.errors import BancError
+from banc.paths import PathLike, project_folder, resolve, shown
+from banc.question import REQUIRED_KEYS, Question
+from banc.questions.documents import Documents
+from banc.questions.validate import read_fields, rule_faults
+from banc.questions.values import MAX_FILE_MB, Entry, check_count, parse_json
+from banc.text_files import read_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "PathLike | pd.DataFrame | Sequence[Question | Mapping[str, Any]]"
+MAX_FAULTS_SHOWN = 50
+
+
+def load_questions(source: Source = "questions.json") -> list[Question]:
+    """Read a JSON, xlsx or CSV file as it is now, a DataFrame, or a list of dicts or questions."""
+    path = resolve(source) if isinstance(source, str | Path) else None
+    name = shown(path) if path else "The question list"
+    try:
+        entries = _file_entries(path) if path else _list_entries(source)
+    except BancError as error:
+        raise BancError(f"{name}: {error}") from None
+    if not entries:
+        raise BancError(f"{name} holds no question: add one, with {', '.join(REQUIRED_KEYS)}.")
+    questions, faults = _build(entries, path)
+    if faults:
+        lines = [f"- {fault}" for fault in faults[:MAX_FAULTS_SHOWN]]
+        if len(faults) > MAX_FAULTS_SHOWN:
+            lines.append(f"… and {len(faults) - MAX_FAULTS_SHOWN:,} more.")
+        raise BancError("\n".join([f"{name} has {len(faults):,} fault{'s' * (len(faults) > 1)}:", *lines]))
+    return questions
+
+
+def _file_entries(path: Path) -> list[Entry]:
+    if not path.is_file():
+        raise BancError("no such file. Give the path of a question file, or run `banc init` to get a starter set.")
+    if path.stat().st_size > MAX_FILE_MB * 1e6:
+        raise BancError(f"it is over the limit of {MAX_FILE_MB} MB: split it, or move long texts to a `document`.")
+    return _list_entries(parse_json(read_text(path)))
+
+
+def _list_entries(items: Any) -> list[Entry]:
+    if not isinstance(items, list | tuple):
+        raise BancError("the questions must be a list, as in [{…}, {…}], even when there is only one.")
+    check_count(len(items))
+    return [Entry(f"item {number}", item) for number, item in enumerate(items, 1)]
+
+
+def _build(entries: Iterable[Entry], path: Path | None) -> tuple[list[Question], list[str]]:
+    documents = Documents(path.parent if path else project_folder())
+    questions: list[Question] = []
+    all_faults: list[str] = []
+    first_place: dict[str, str] = {}
+    for place, written in entries:
+        ready = written if isinstance(written, Question) else None
+        if not ready and not isinstance(written, Mapping):
+            all_faults.append(f"{place}: a question is an object, {{…}}, with {', '.join(REQUIRED_KEYS)}.")
+            continue
+        fields, faults = read_fields(ready.as_dict() if ready else written)
+        if "id" in fields and first_place.setdefault(fields["id"], place) != place:
+            faults.append(f"this id is repeated from {first_place[fields['id']]}: give each question its own.")
+        text = ready.document_text if ready else None
+        if "document" in fields and text is None:
+            try:
+                text = documents.text(fields["document"])
+            except BancError as error:
+                faults.append(f"`document`: {error}")
+        if "type" in fields and "attendu" in fields:
+            # Blanks stand in for what is missing, so that the rule's own faults come in the same report.
+            fields_or_blanks: dict[str, Any] = {"id": "", "categorie": "", "question": ""} | fields
+            question = Question(**fields_or_blanks, document_text=text, source=path)
+            faults += rule_faults(question)
+            questions.append(ready if ready and ready.document_text is text else question)
+        label = f"{fields['id'][:40]} ({place})" if "id" in fields else place
+        all_faults += [f"{label}: {fault}" for fault in faults]
+    return questions, all_faults

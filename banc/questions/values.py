@@ -1,0 +1,77 @@
+"""Plain JSON values: what every format is reduced to, so that a question is the same whatever it was saved as."""
+
+import json
+import math
+import reprlib
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date
+from numbers import Number
+from typing import Any, NamedTuple
+
+from banc.errors import BancError
+
+MAX_QUESTIONS = 1_000_000
+MAX_FILE_MB = 250
+
+
+class Entry(NamedTuple):
+    """A question as it was written. A value that could not be read is the BancError that says why."""
+
+    place: str  # "item 3" or "row 4"
+    values: Any
+
+
+def check_count(count: int) -> None:
+    if count > MAX_QUESTIONS:
+        raise BancError(f"it holds more than {MAX_QUESTIONS:,} questions, which is the limit: split it.")
+
+
+def clean_text(text: str) -> str:
+    """One spelling for line endings and accents: a text that differs is asked, and paid for, again."""
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return clean_text(value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {clean_text(str(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, BancError):
+        raise value
+    if isinstance(value, date):
+        return value.isoformat()[:10]
+    if hasattr(value, "tolist"):  # numpy's scalars and arrays
+        return plain(value.tolist())
+    if isinstance(value, Number) and math.isfinite(number := float(str(value))):
+        return int(number) if number.is_integer() and abs(number) < 1e15 else number
+    raise BancError(f"{reprlib.repr(value)} is not a JSON value: give a text, a finite number, a list or an object.")
+
+
+def parse_json(text: str) -> Any:
+    try:
+        # Not strict: a line break or a tab typed inside a string has only one meaning.
+        return json.loads(text, object_pairs_hook=_mark_repeated_keys, strict=False)
+    except json.JSONDecodeError as error:
+        near = " ".join(text[max(error.pos - 30, 0) : error.pos + 20].split())
+        fix = "Look for a comma missing or left over, and for quotes that are curly or unclosed"
+        if "escape" in error.msg:
+            fix = r"Write each backslash twice, as in \\d"
+        raise BancError(
+            f"broken JSON at line {error.lineno}, column {error.colno}, near `{near}` ({error.msg}). {fix}."
+        ) from None
+    except (RecursionError, ValueError):
+        raise BancError("this JSON is nested too deeply or holds a number that is too long: simplify it.") from None
+
+
+def _mark_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        counts = Counter(key for key, _ in pairs)
+        found |= {key: BancError(f"the key {key!r} is given twice: keep one.") for key in found if counts[key] > 1}
+    return found
