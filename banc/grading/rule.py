@@ -23,3 +23,22 @@ class Rule:
     grade: Callable[[Question, str], Verdict]  # gets the answer without its reasoning
     reference: Callable[[Question], str | None]  # an answer that must pass, where one can be written
     extra_keys: tuple[str, ...] = ()
+
+
+def failure(reason: str, *, doubtful: bool = False) -> Verdict:
+    """The verdict on an answer in which the expected value is not to be found."""
+    return Verdict(ok=False, found=False, format_ok=False, doubtful=doubtful, reason=reason)
+
+
+def excerpt(value: object, max_chars: int = 40) -> str:
+    """A value on one line, short enough for a reason."""
+    line = " ".join(str(value).split())
+    return line if len(line) <= max_chars else line[: max_chars - 1] + "…"
+
+
+def is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def is_text_list(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(is_text, value))

@@ -1,0 +1,83 @@
+"""`date`: the answer commits to the expected day."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+
+from banc.grading.commitment import Candidate, decide
+from banc.grading.rule import Rule, Verdict
+from banc.grading.spelled import SPELLED, spelled_value
+from banc.question import Question
+
+_MONTHS = (
+    "jan(?:v|vier|uary)? fevr?|fevrier|feb(?:ruary)? mar(?:s|ch)? avr(?:il)?|apr(?:il)? mai|may juin|june? "
+    "juil(?:l|let)?|july? aout|aug(?:ust)? sep(?:t|tembre|tember)? oct(?:obre|ober)? nov(?:embre|ember)? "
+    "dec(?:embre|ember)?"
+).split()
+MONTH = rf"(?:{'|'.join(_MONTHS)})\b"
+_DAY = r"\d\d?(?:\^?(?:er|st|nd|rd|th|eme|e))?"
+_YEAR = r"(?:(?:\.?,? |[-/])(?P<y>\d{4}|(?<=[-/])\d\d|\d\d(?=\.?$))\b)?"
+_FORMS = [
+    re.compile(rf"(?<!\w)(?<!\d[.,/]){form}", re.I | re.M)
+    for form in (
+        r"(?P<y>\d{4})(?P<s>[-/.])(?P<m>\d\d?)(?P=s)(?P<d>\d\d?)(?:T[\d:.]{5,15}Z?)?(?!\d)",
+        r"(?P<d>\d\d?)(?P<s> ?/ ?|[-.]| (?=\d\d \d{4}))(?P<m>\d\d?)(?P=s)(?P<y>\d{4}|\d\d)(?![./-]?\d)",
+        rf"(?P<d>{_DAY}|premier|first|{SPELLED})(?: of |[ /-])(?P<m>{MONTH}){_YEAR}",
+        rf"(?P<m>{MONTH})\.? (?:the )?(?P<d>{_DAY})\b(?![.,]\d\d?\b| \d{{3}}\b| ?[€%]){_YEAR}",
+        r"(?P<d>\d\d)/(?P<m>\d\d)(?![/\d])",
+    )
+]
+# In "le 29 ou le 30 avril", the first day borrows its month from the second.
+_EARLIER_DAY = re.compile(rf"(?<![\w/.-])({_DAY})(?: (?:ou|et|au|or|and|to) (?:le |the )?|-)$", re.I)
+
+
+def faults(question: Question) -> Iterator[str]:
+    with suppress(TypeError, ValueError):
+        if date.fromisoformat(question.attendu).isoformat() == question.attendu:
+            return
+    yield '`attendu` must be a day that exists, written as YYYY-MM-DD: "2026-04-29", for instance'
+
+
+def find_dates(text: str) -> list[re.Match[str]]:
+    """The dates of a text; where two forms overlap, the fuller one."""
+    matches: list[re.Match[str]] = []
+    for form in _FORMS:
+        found = list(form.finditer(text))
+        matches += found
+        text = form.sub(lambda match: "\0" * len(match[0]), text) if found else text
+    return sorted(matches, key=lambda match: match.start())
+
+
+def grade(question: Question, answer: str) -> Verdict:
+    expected = date.fromisoformat(question.attendu)
+
+    def read(text: str) -> Iterator[Candidate]:
+        for match in find_dates(text):
+            day, month, written_year = _day(match["d"]), _month(match["m"]), match.groupdict().get("y") or ""
+            year = int(str(expected.year).zfill(4)[: 4 - len(written_year)] + written_year)
+            month_first = month > 12 >= day  # 04/29/2026 has no other reading
+            if month_first:
+                day, month = month, day
+            days = [(match.span(), day)]
+            if earlier := _EARLIER_DAY.search(text, max(0, match.start() - 16), match.start()):
+                days.insert(0, (earlier.span(1), _day(earlier[1])))
+            for span, day in days:
+                right = (year, month, day) == (expected.year, expected.month, expected.day)
+                yield Candidate(*span, (year, month, day), right, unsure=right and (month_first or not written_year))
+
+    return decide(question.question, answer, read, question.attendu)
+
+
+def _day(word: str) -> int:
+    digits = re.match(r"\d+", word)
+    return int(digits[0]) if digits else 1 if word.lower() in ("premier", "first") else spelled_value(word) or 0
+
+
+def _month(word: str) -> int:
+    if word.isdigit():
+        return int(word)
+    return next(number for number, names in enumerate(_MONTHS, 1) if re.fullmatch(names, word, re.I))
+
+
+RULE = Rule("date", faults, grade, lambda question: str(question.attendu))

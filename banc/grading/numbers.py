@@ -1,0 +1,130 @@
+"""`nombre`: the answer commits to the expected number."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from decimal import MAX_PREC, Context, Decimal
+
+from banc.grading.commitment import Candidate, decide
+from banc.grading.dates import MONTH, find_dates
+from banc.grading.rule import Rule, Verdict
+from banc.grading.spelled import SPELLED, spelled_value
+from banc.question import Question
+
+_EXACT = Context(prec=MAX_PREC)
+_SCALES = {"k": 3, "mille": 3, "thousand": 3, "m": 6, "million": 6, "md": 9, "milliard": 9, "billion": 9, "bn": 9}
+_NUMBER = re.compile(
+    rf"""(?P<minus>(?<![\w%)€])-[€$£]?|(?:^|(?<=\bde\ )|(?<=[:=]\ )|(?<=\best\ ))(?i:moins|minus)\ |(?<==\ )-\ )?
+    (?: (?:(?<![\w^])|(?<=EUR|USD|CHF)|(?<=[\d\ ]x))(?<!\d[.,])
+        (?P<digits>[1-9]\d{{0,2}}(?P<group>[ '.,])\d{{3}}(?:(?P=group)\d{{3}}){{0,9}}(?:(?!(?P=group))[.,]\d++)?(?!\d)
+          |\d++(?:[.,]\d++)?)
+        (?:€(?P<cents>\d\d)\b|e(?P<exponent>[-+]?\d\d?)\b
+          |\ ?(?P<scale>(?:[kK]|Mds?|M|bn)(?=\b|EUR)|(?i:mille|thousand|(?:million|milliard|billion)s?)\b))?
+      | (?<![\w-])(?<!pour\ )(?<!per\ )(?P<words>(?i:{SPELLED})) )""",
+    re.X,
+)
+_UNIT = re.compile(
+    r"[ \x01\x03]{0,2}(?:d'|de )?([%€$£]|(?!(?:ou|or|et|and|a|to|si|if|x|au|en|sur|pour)\b)[a-z]+)", re.I
+)
+_UNIT_NAMES = {"euro": "€", "eur": "€", "dollar": "$", "percent": "%"}
+# Digits that belong to something else: a code, an ordinal, a time of day, a heading, a month's year.
+_NOT_A_NUMBER = re.compile(
+    r"\b(?!EUR|USD|CHF)[A-Z]{1,8}(?:-?\d++)(?:[-/.]\d++)*+|\b\d++(?:ere?|e|eme|nde?|st|rd|th|[A-JLN-WYZ])\b"
+    r"|\b\d\d?(?:h ?|:)[0-5]\d\b|\b\d++(?:\.\d++){2,}+(?<!\.\d{3})|\b0\d(?: \d\d){4}\b"
+    rf"|(?i:\b(?:etape|step|article|option|methode|n°) ?\d++|\b{MONTH} (?:19|20)\d\d\b(?! ?€))"
+)
+_LIST_MARKER = re.compile(r"(?:^[ #\x01]{0,6}|(?<=[.:;] ))(\d\d?)[.)](?=\x01? \S)", re.M)
+# "Un", "one" and "neuf" are plain words too: they are numbers only where a count stands.
+_COUNTS = re.compile(
+    r"(?:\b(?:qu'|seulement |only |exactement |exactly |just )(?:une?|one)|(?:une?|one)(?= seule?\b| unique| sur )"
+    r"|(?:^|[:=\x01\x02] ?|\b(?:a|de|est|sont|soit|donc|reste|is|are) )(?:(?:une?|one)(?![ -]\w)|neuf)|neuf(?= \w+[sx]\b))",
+    re.I | re.M,
+)
+
+
+def faults(question: Question) -> Iterator[str]:
+    if not _is_number(question.attendu):
+        yield "`attendu` must be a finite number, without quotes or unit: 288 or 129.9, for instance"
+    if question.tolerance is not None and not (_is_number(question.tolerance) and question.tolerance >= 0):
+        yield "`tolerance` must be a number, zero or more, without quotes: 0.5, for instance"
+
+
+def acceptance(expected: float, tolerance: float | None = None) -> Callable[[Decimal], bool]:
+    """The test for a value that is the expected one, or less than the tolerance from it."""
+    target = Decimal(str(expected))
+    default = abs(target) / 100 if 0 < abs(target) < 1 else Decimal("0.01")
+    margin = default if tolerance is None else Decimal(str(tolerance))
+    low, high = _EXACT.subtract(target, margin), _EXACT.add(target, margin)
+    return lambda value: value == target or low < value < high
+
+
+def grade(question: Question, answer: str) -> Verdict:
+    accepts = acceptance(question.attendu, question.tolerance)
+
+    def read(text: str) -> Iterator[Candidate]:
+        text = _without_other_digits(text)
+        counts = {match.end() for match in _COUNTS.finditer(text)}
+        for match in _NUMBER.finditer(text):
+            if readings := _readings(match):
+                right = any(map(accepts, readings))
+                unit = unit_match[1].lower().removesuffix("s") if (unit_match := _UNIT.match(text, match.end())) else ""
+                yield Candidate(
+                    *match.span(),
+                    readings[0],
+                    right,
+                    unsure=right and not accepts(readings[0]),
+                    unit=_UNIT_NAMES.get(unit, unit),
+                    plain_word=match[0].lower() in ("un", "une", "one", "neuf") and match.end() not in counts,
+                    usable=not match["words"] and not match["scale"],
+                )
+
+    return decide(question.question, answer, read, _written(question))
+
+
+def _without_other_digits(text: str) -> str:
+    spans = [match.span() for match in _NOT_A_NUMBER.finditer(text)]
+    spans += [match.span() for match in find_dates(text) if match.groupdict().get("y") or not match["m"].isdigit()]
+    # "2. Lille et Metz" is an answer; numbering counts up from 1.
+    markers = list(_LIST_MARKER.finditer(text))
+    numbering = 0
+    for marker in markers if any(int(marker[1]) == 2 for marker in markers) else []:
+        if (
+            int(marker[1]) == 1
+            or (int(marker[1]) == numbering + 1 and text[marker.start() - 2] != ":")
+            or (numbering and text[marker.start() - 1] == "\n")
+        ):
+            numbering = int(marker[1])
+            spans.append(marker.span(1))
+    characters = list(text)
+    for start, end in spans:
+        characters[start:end] = "\0" * (end - start)
+    return "".join(characters)
+
+
+def _readings(match: re.Match[str]) -> list[Decimal]:
+    """The values that a number can have, the French one first."""
+    sign = "-" if match["minus"] else ""
+    if match["words"]:
+        value = spelled_value(match["words"])
+        return [] if value is None else [Decimal(f"{sign}{value}")]
+    digits, group = match["digits"], match["group"] or " "
+    readings = [digits.replace(group, "").replace(",", ".")]
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+        readings.insert(0 if group == "," else 1, digits.replace(",", "."))
+    if match["cents"] and "." not in readings[0]:
+        readings = [f"{readings[0]}.{match['cents']}"]
+    exponent = _SCALES.get((match["scale"] or "").lower().removesuffix("s"), match["exponent"] or 0)
+    return [Decimal(f"{sign}{reading}e{exponent}") for reading in readings]
+
+
+def _is_number(value: object) -> bool:
+    return (isinstance(value, int) and not isinstance(value, bool)) or (
+        isinstance(value, float) and math.isfinite(value)
+    )
+
+
+def _written(question: Question) -> str:
+    return f"{Decimal(str(question.attendu)):f}".replace(".", ",")
+
+
+RULE = Rule("number", faults, grade, _written, ("tolerance",))

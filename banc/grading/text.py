@@ -1,0 +1,63 @@
+"""Take the decoration off an answer, and the spelling differences that do not count."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# What bold and \boxed leave around their content, since both say where the result is.
+BOLD, BOX_START, BOX_END = "\x01", "\x02", "\x03"
+
+_GROUP = r"\{((?:[^{}]|\{[^{}]{0,80}\}){0,200})\}"
+_LATEX = [
+    (r"\{([,. ])\}", r"\1"),
+    (r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm)|mbox|operatorname)" + _GROUP, r"\1"),
+    (r"\\[dt]?frac" + _GROUP + _GROUP, r"\1 ÷ \2"),
+    (r"\\(?:boxed|fbox)" + _GROUP, rf"{BOX_START}\1{BOX_END}"),
+    (r"\\(?:times|cdot)", " × "),
+    (r"\\div", " ÷ "),
+    (r"\\(?:approx|simeq|[Rr]ightarrow|implies)", " = "),
+    (r"\\neq?\b", " ≠ "),
+    (r"\\euro", "€"),
+    (r"\\(?:[,;: ]|q?quad|left|right)", " "),
+    (r"\\[()\[\]!]|\\(?=[_%$&#*€])", ""),
+]
+_FENCE = re.compile(r"```(?:[\w+-]{1,20}(?=[ \t\r]*\n))?|`")
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,3})(?=[^\s*_])([^\n]{1,200}?)(?<=[^\s*_])\1(?![\w*])")
+_STRUCK_OUT = re.compile(r"~~[^~\n]{1,80}~~")
+_LOOKALIKES = {
+    **dict.fromkeys("’‘ʼ´", "'"),
+    **dict.fromkeys("‐‑‒–−", "-"),
+    **dict.fromkeys("«»“”„", '"'),
+    **dict.fromkeys("≈→⇒", "="),
+    **dict.fromkeys("\u200b\u00ad\u2060\ufeff", ""),
+    **{"—": " - ", "²": "^2", "³": "^3", "œ": "oe", "Œ": "OE", "æ": "ae", "Æ": "AE"},
+}
+
+
+def composed(text: str) -> str:
+    """Accents joined to their letters; piecewise, as `normalize` is quadratic on a long run of accents."""
+    return re.sub(r"\w[\u0300-\u036f]{1,3}", lambda letter: unicodedata.normalize("NFC", letter[0]), text)
+
+
+def undecorated(text: str, bold: str = "", box: tuple[str, str] = ("", "")) -> str:
+    """The text without its fences, emphasis and LaTeX."""
+    if "\\" in text or "{" in text:
+        for command, replacement in _LATEX:
+            text = re.sub(command, replacement, text)
+    text = _EMPHASIS.sub(lambda span: span[2] if len(span[1]) == 1 else bold + span[2] + bold, _FENCE.sub("", text))
+    return text.replace("**", bold).replace(BOX_START, box[0]).replace(BOX_END, box[1]).strip()
+
+
+def plain(text: str) -> str:
+    """The text as the readers of words, numbers and dates see it: no accents, single spaces, the case kept."""
+    text = undecorated(_STRUCK_OUT.sub("", text), BOLD, (BOX_START, BOX_END))
+    text = re.sub(r"(?<![\d\s])\s?−\s(?=\d)|^−\s", " -", text) if "−" in text else text
+    text = re.sub(r"[^\x00-\x7f]", lambda character: _folded(character[0]), text)
+    return re.sub(r"(?:[^\S\n]|_)+", " ", text).strip()
+
+
+@lru_cache(maxsize=4096)
+def _folded(character: str) -> str:
+    if character in _LOOKALIKES:
+        return _LOOKALIKES[character]
+    return "".join(part for part in unicodedata.normalize("NFKD", character) if not unicodedata.combining(part))

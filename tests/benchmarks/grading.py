@@ -1,0 +1,67 @@
+"""Measure the grader on files of labelled cases: python -m tests.benchmarks.grading FILE..."""
+
+import argparse
+import json
+import re
+import time
+from pathlib import Path
+
+from banc.grading import grade
+
+
+def read_cases(path):
+    """One JSON object a line, with `question`, `answer` and the right verdict `ok`."""
+    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").split("\n") if line.strip()]
+
+
+def accuracy_line(graded):
+    misjudged = [verdict for case, verdict in graded if verdict.ok != case["ok"]]
+    false_passes = sum(verdict.ok for verdict in misjudged)
+    counts = {
+        "accuracy": len(graded) - len(misjudged),
+        "false passes": false_passes,
+        "false fails": len(misjudged) - false_passes,
+        "doubtful": sum(verdict.doubtful for _, verdict in graded),
+        "misjudged without doubt": sum(not verdict.doubtful for verdict in misjudged),
+        "base rule's accuracy": sum(verdict.found == case["ok"] for case, verdict in graded),
+    }
+    return ", ".join(f"{name} {count / len(graded):.1%} ({count})" for name, count in counts.items())
+
+
+def seconds_each(function, cases):
+    start = time.perf_counter()
+    for case in cases:
+        function(case)
+    return (time.perf_counter() - start) / len(cases)
+
+
+def speed_line(cases):
+    """Against a baseline timed in the same run, which only lists the words of the question and the answer."""
+    cases = [case for case in cases if case["question"]["type"] != "sql"] or cases
+    cases = cases * (1 + 2000 // len(cases))
+    grading_s = seconds_each(lambda case: grade(case["question"], case["answer"]), cases)
+    baseline_s = seconds_each(lambda case: re.findall(r"\w+", f"{case['question']} {case['answer']}"), cases)
+    return f"{grading_s * 10_000:.1f} s for 10,000 answers, {grading_s / baseline_s:.0f} times the baseline"
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--show", action="store_true", help="print the misjudged cases")
+    parser.add_argument("--ids", default="", help="keep the questions whose id holds this pattern")
+    options = parser.parse_args(arguments)
+    for path in options.files:
+        cases = [case for case in read_cases(path) if re.search(options.ids, str(case["question"].get("id", "")))]
+        print(f"{path.name}: {len(cases)} cases")
+        if not cases:
+            continue
+        graded = [(case, grade(case["question"], case["answer"])) for case in cases]
+        print(f"  {accuracy_line(graded)}\n  {speed_line(cases)}")
+        for case, verdict in graded:
+            if options.show and verdict.ok != case["ok"]:
+                doubt = " (doubtful)" if verdict.doubtful else ""
+                print(f"- {case['question'].get('id')}: {case['answer'][-300:]!r}\n    {verdict.reason}{doubt}")
+
+
+if __name__ == "__main__":
+    main()
