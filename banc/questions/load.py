@@ -1,5 +1,6 @@
 """Questions from a file, a DataFrame or a list, with every fault reported at once."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -8,6 +9,7 @@ from banc.errors import BancError
 from banc.paths import PathLike, project_folder, resolve, shown
 from banc.question import REQUIRED_KEYS, Question
 from banc.questions.documents import Documents
+from banc.questions.table import csv_entries, frame_entries
 from banc.questions.validate import read_fields, rule_faults
 from banc.questions.values import MAX_FILE_MB, Entry, check_count, parse_json
 from banc.text_files import read_text
@@ -21,12 +23,12 @@ MAX_FAULTS_SHOWN = 50
 
 def load_questions(source: Source = "questions.json") -> list[Question]:
     """Read a JSON, xlsx or CSV file as it is now, a DataFrame, or a list of dicts or questions."""
-    path = resolve(source) if isinstance(source, str | Path) else None
+    path = resolve(source) if isinstance(source, str | os.PathLike) else None
     name = shown(path) if path else "The question list"
     try:
         entries = _file_entries(path) if path else _list_entries(source)
     except BancError as error:
-        raise BancError(f"{name}: {error}") from None
+        raise BancError(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
     if not entries:
         raise BancError(f"{name} holds no question: add one, with {', '.join(REQUIRED_KEYS)}.")
     questions, faults = _build(entries, path)
@@ -43,10 +45,22 @@ def _file_entries(path: Path) -> list[Entry]:
         raise BancError("no such file. Give the path of a question file, or run `banc init` to get a starter set.")
     if path.stat().st_size > MAX_FILE_MB * 1e6:
         raise BancError(f"it is over the limit of {MAX_FILE_MB} MB: split it, or move long texts to a `document`.")
-    return _list_entries(parse_json(read_text(path)))
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xlsm"):
+        from banc.questions.xlsx import xlsx_entries  # importing openpyxl takes longer than loading most JSON files
+
+        return xlsx_entries(path)
+    if suffix in (".csv", ".tsv", ".txt"):  # Excel gives .txt to what it saves with tabs
+        return csv_entries(read_text(path))
+    if suffix in (".json", ""):
+        text = read_text(path)
+        return _list_entries(parse_json(text) if text.strip() else [])
+    raise BancError(f"{suffix} files are not read: save it as .xlsx, .csv or .json.")
 
 
 def _list_entries(items: Any) -> list[Entry]:
+    if hasattr(items, "itertuples"):  # a DataFrame, told without importing pandas
+        return frame_entries(items)
     if not isinstance(items, list | tuple):
         raise BancError("the questions must be a list, as in [{…}, {…}], even when there is only one.")
     check_count(len(items))

@@ -40,7 +40,7 @@ def rule_faults(question: Question) -> Iterator[str]:
         if getattr(question, key) is not None and key not in KEYS_OF_EVERY_TYPE + rule.extra_keys:
             owners = " or ".join(name for name, other in RULES.items() if key in other.extra_keys)
             yield f"`{key}` belongs to the type {owners}, not to {question.type}: remove it or change `type`."
-    yield from rule.faults(question)
+    yield from (f"{fault}." for fault in rule.faults(question))
 
 
 def _normal_form(key: str, value: Any) -> Any:
@@ -52,6 +52,8 @@ def _normal_form(key: str, value: Any) -> Any:
         raise BancError(f"give a text that is not empty, not {reprlib.repr(value)}.")
     if key == "type" and (value := value.lower()) not in RULES:
         raise BancError(f"{reprlib.repr(value)} is unknown: {_suggest(value, RULES)}")
+    if key == "attendu" and isinstance(value, str) and "\b" in value:  # the pattern would never match
+        raise BancError(r"JSON and Python read \b as a backspace: write \\b for a word boundary.")
     if key == "exemples" and not _are_examples(value):
         raise BancError('write {"justes": ["…"], "faux": ["…"]}, with each answer as a text in quotes.')
     return value

@@ -30,7 +30,9 @@ def check_count(count: int) -> None:
 
 def clean_text(text: str) -> str:
     """One spelling for line endings and accents: a text that differs is asked, and paid for, again."""
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text)
 
 
 def plain(value: Any) -> Any:

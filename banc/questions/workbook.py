@@ -1,0 +1,63 @@
+"""Questions as a workbook that is pleasant to edit and loads back unchanged."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from banc.errors import BancError
+from banc.grading import RULES
+from banc.paths import PathLike, resolve
+from banc.question import Question
+from banc.questions.validate import KEYS
+
+WIDTHS = {"id": 12, "categorie": 16, "question": 90, "type": 12, "attendu": 40, "tolerance": 11, "base": 60}
+DEFAULT_WIDTH = 30
+MAX_CELL_CHARACTERS = 32_767  # Excel's limit
+WRAPPED = Alignment(wrap_text=True, vertical="top")
+
+
+def write_workbook(questions: Sequence[Question], path: PathLike) -> None:
+    book = Workbook()
+    sheet = book.worksheets[0]
+    sheet.title, sheet.freeze_panes = "questions", "B2"
+    for column, key in enumerate(KEYS, 1):
+        title = sheet.cell(1, column, key)
+        title.font, title.fill = Font(bold=True), PatternFill("solid", fgColor="DDE5F0")
+        dimensions = sheet.column_dimensions[get_column_letter(column)]
+        dimensions.width = WIDTHS.get(key, DEFAULT_WIDTH)
+        # In a Text column, the spreadsheet leaves 007, VRAI and 5,5 % as they are typed, in new rows too.
+        dimensions.number_format, dimensions.alignment = "@", WRAPPED
+        for row, question in enumerate(questions, 2):
+            cell = sheet.cell(row, column)
+            cell.alignment, cell.number_format = WRAPPED, "@"
+            if (value := getattr(question, key)) is not None:
+                cell.value = _cell_text(value, f"{question.id}: `{key}`")
+                cell.data_type = "s"  # or a text that starts with = would be a formula
+    types = DataValidation(type="list", formula1=f'"{",".join(RULES)}"', allow_blank=True, showErrorMessage=True)
+    letter = get_column_letter(KEYS.index("type") + 1)
+    types.add(f"{letter}2:{letter}1048576")
+    sheet.add_data_validation(types)
+    book.save(resolve(path))
+
+
+def _cell_text(value: Any, label: str) -> str:
+    if isinstance(value, int | float):
+        text = str(value).replace(".", ",")
+        return f"{text}0" if text[-4:-3] == "," else text  # 2,125 has two readings and 2,1250 has one
+    if isinstance(value, list) and value and all(_stands_bare(word) for word in value):
+        text = " | ".join(value)
+    else:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if len(text) > MAX_CELL_CHARACTERS or text != text.strip() or ILLEGAL_CHARACTERS_RE.search(text):
+        raise BancError(f"{label} is too long for a cell, or has outer spaces or control characters: keep it in JSON.")
+    return text
+
+
+def _stands_bare(word: str) -> bool:
+    return "|" not in word and not word.startswith("[") and [word.strip()] == word.splitlines()

@@ -1,0 +1,120 @@
+import csv
+
+import pandas as pd
+import pytest
+
+from banc.questions import load_questions
+from tests.questions.samples import HEADER, TEXT, question, refusal, row
+
+
+def csv_file(folder, rows, delimiter=";", encoding="utf-8"):
+    with (folder / "q.csv").open("w", newline="", encoding=encoding) as file:
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    return folder / "q.csv"
+
+
+@pytest.mark.parametrize("delimiter", ";,\t")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_as_people_save_it(tmp_path, delimiter, encoding):
+    rows = [
+        ["sep=;"],
+        ["Questions, édition 2026"],
+        [],
+        ["ID", "Catégorie ", "Commentaire", "Question", "TYPE", "Attendu", ""],
+        ["007", "Na", "à revoir", 'Un "cœur" ; 5 €,\r\net après ?', "Nombre", "59,90", ""],
+        [""] * 7,
+        ["", "", "une note seule", "", "", "", ""],
+    ]
+    [loaded] = load_questions(csv_file(tmp_path, rows, delimiter, encoding))
+    text = 'Un "cœur" ; 5 €,\net après ?'
+    assert loaded.as_dict() == question(id="007", categorie="Na", question=text, attendu=59.9)
+
+
+@pytest.mark.parametrize(
+    ("type_", "cell", "attendu"),
+    [
+        ("nombre", "1 350", 1350),
+        ("nombre", "1\u202f350,50 €", 1350.5),
+        ("nombre", "1.350,00", 1350),
+        ("nombre", "1,350.00", 1350),
+        ("nombre", "1'350.5", 1350.5),
+        ("nombre", "−0,125", -0.125),
+        ("nombre", "2,1250", 2.125),
+        ("nombre", "1,5E-03", 0.0015),
+        ("date", "03/04/2026", "2026-04-03"),
+        ("date", "29.4.2026", "2026-04-29"),
+        ("date", "2026-04-29 00:00:00", "2026-04-29"),
+        ("contient", "NULL", ["NULL"]),
+        ("contient", "PAIE | RH|", ["PAIE", "RH"]),
+        ("contient", "PAIE\nRH", ["PAIE", "RH"]),
+        ("contient", '["A|B"]', ["A|B"]),
+        ("regex", r"[ab]|\d", r"[ab]|\d"),
+        ("json", '{"a": "x|y", "b": null}', {"a": "x|y", "b": None}),
+    ],
+)
+def test_cells(tmp_path, type_, cell, attendu):
+    assert load_questions(csv_file(tmp_path, [HEADER, row(type_, cell)]))[0].attendu == attendu
+
+
+@pytest.mark.parametrize(
+    ("type_", "cell", "message"),
+    [
+        ("nombre", "2,125", "2,125 has two readings: write 2,1250 for the decimal number, or 2125"),
+        ("nombre", "1.350", "two readings"),
+        ("nombre", "5,5 %", "5,5 % may mean 5,5 or 0.055"),
+        ("nombre", "12 34", "not a number"),
+        ("date", "3/4/2026", "day or the month"),
+        ("date", "04/29/2026", "cannot be read as a day"),
+        ("json", "{“a”: 1}", "curly"),
+        ("contient", "#N/A", "shows the error #N/A"),
+    ],
+)
+def test_doubtful_cells_are_named(tmp_path, type_, cell, message):
+    found = refusal(csv_file(tmp_path, [["Titre"], HEADER, row(id_="q\n0"), row(type_, cell)]))
+    assert "q1 (row 4): `attendu`: cell E4: " in found
+    assert message in found
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ([*HEADER, "Tolérence"], "did you mean 'tolerance'?"),
+        ([*HEADER, "tolérance (%)"], "did you mean 'tolerance'?"),
+        ([*HEADER, "Attendu"], "'attendu' is given twice"),
+        (HEADER[:-1], "lacks attendu"),
+        (["a", "b"], "no header"),
+    ],
+)
+def test_bad_headers(tmp_path, header, message):
+    assert message in refusal(csv_file(tmp_path, [header, row()]))
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("q1,tva,Prix ?,nombre,5,\nq2,tva,Prix ?,nombre,59,90,", "q2 (row 3): `attendu`: the row has more cells"),
+        ("q1,tva,Prix ?,nombre,59,90,", "more cells"),
+        ('q1,tva,"Prix ?,nombre,5,\nq2,tva,Prix ?,nombre,6,', "row 2 has a stray quote"),
+    ],
+)
+def test_missing_quotes_never_shift_a_value(tmp_path, lines, message):
+    (tmp_path / "q.csv").write_text(f"{','.join(HEADER)},note\n{lines}\n")
+    assert message in refusal(tmp_path / "q.csv")
+
+
+def test_a_dataframe_gives_the_same_questions_as_a_list():
+    written = [
+        question(id=1, tolerance=0.5),
+        question(id=2, type="contient", attendu=["A"], choix=["A", "B"]),
+        question(id=3, type="json", attendu={"a": [1]}),
+        question(id=4, type="date", attendu=pd.Timestamp("2026-04-29")),
+    ]
+    frame = pd.DataFrame(written).assign(auteur="moi")
+    assert load_questions(frame) == load_questions(frame.set_index("id")) == load_questions(written)
+
+
+def test_a_dataframe_is_read_like_a_sheet():
+    frame = pd.DataFrame([[1.0, "tva", TEXT, "contient", "A | B"], [None] * 5], columns=HEADER)
+    assert [loaded.as_dict() for loaded in load_questions(frame)] == [
+        question(id="1", type="contient", attendu=["A", "B"])
+    ]

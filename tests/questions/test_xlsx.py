@@ -1,0 +1,131 @@
+import json
+from datetime import datetime
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+from openpyxl import load_workbook
+
+from banc.errors import BancError
+from banc.grading import RULES
+from banc.questions import load_questions
+from banc.questions.workbook import write_workbook
+from tests.questions.samples import HEADER, question, refusal, row, xlsx_file
+
+ROOT = Path(__file__).parents[2]
+
+
+def one_cell(folder, type_, value, number_format):
+    return xlsx_file(folder, [HEADER, row(type_, value)], lambda s: setattr(s["E2"], "number_format", number_format))
+
+
+def rewrite_sheet(path, old, new):
+    with ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    assert old in members["xl/worksheets/sheet1.xml"]
+    with ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("type_", "value", "number_format", "attendu"),
+    [
+        ("nombre", 59.900000000000006, '#,##0.00 "€"', 59.9),
+        ("nombre", 2.125, "General", 2.125),
+        ("nombre", 5.5, '0.0" %"', 5.5),
+        ("date", datetime(2026, 4, 29), "dd/mm/yyyy", "2026-04-29"),
+        ("contient", True, "General", ["VRAI"]),
+        ("contient", False, "General", ["FAUX"]),
+        ("contient", 2026, "General", ["2026"]),
+        ("contient", 7, "000", ["007"]),
+        ("regex", "a_x000D_\nb", "General", "a\nb"),
+    ],
+)
+def test_typed_cells(tmp_path, type_, value, number_format, attendu):
+    assert load_questions(one_cell(tmp_path, type_, value, number_format))[0].attendu == attendu
+
+
+@pytest.mark.parametrize(
+    ("type_", "value", "number_format", "message"),
+    [
+        ("nombre", 0.055, "0.0%", "5,5 % may mean 5,5 or 0.055"),
+        ("nombre", 288.4, "0", "holds 288.4 and shows it rounded"),
+        ("nombre", datetime(2026, 5, 1), "d-mmm", "made a date"),
+        ("nombre", "#DIV/0!", "General", "shows the error #DIV/0!"),
+        ("nombre", "=240*1.2", "General", "never computed"),
+        ("date", 46141, "General", "not a day"),
+        ("contient", 59.9, "General", "spelling is lost"),
+        ("contient", datetime(2026, 4, 29), "dd/mm/yyyy", "made a date"),
+    ],
+)
+def test_doubtful_cells_are_named(tmp_path, type_, value, number_format, message):
+    found = refusal(one_cell(tmp_path, type_, value, number_format))
+    assert "q1 (row 2): `attendu`: cell E2: " in found
+    assert message in found
+
+
+def test_a_formula_gives_its_saved_value(tmp_path):
+    path = xlsx_file(tmp_path, [[*HEADER, "calcul"], row("nombre", "=240*1.2", "=1/0")])
+    rewrite_sheet(path, b"<f>240*1.2</f><v />", b"<f>240*1.2</f><v>288</v>")
+    assert load_questions(path)[0].attendu == 288
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
+    rows = [["Titre"], [*HEADER, "tolerance"], row("nombre", 1, 0.5), row(id_=2), [], row(id_=3)]
+    path = xlsx_file(tmp_path, rows, lambda sheet: [sheet.merge_cells(cells) for cells in ("A1:F1", "F3:F5")])
+    assert [(q.id, q.tolerance) for q in load_questions(path)] == [("q1", 0.5), ("2", 0.5), ("3", None)]
+
+
+def test_a_wrong_declared_size_loses_no_row(tmp_path):
+    path = xlsx_file(tmp_path, [HEADER, row(), row(id_="q2")])
+    rewrite_sheet(path, b'ref="A1:E3"', b'ref="A1:E2"')
+    assert len(load_questions(path)) == 2
+
+
+def test_the_one_visible_sheet_of_questions_is_read(tmp_path):
+    def add_sheets(sheet, state):
+        sheet.parent.create_sheet("Notice", 0).append(["À lire"])
+        sheet.parent.copy_worksheet(sheet).sheet_state = state
+
+    assert len(load_questions(xlsx_file(tmp_path, [HEADER, row()], lambda s: add_sheets(s, "hidden")))) == 1
+    assert "'Sheet', 'Sheet Copy'" in refusal(xlsx_file(tmp_path, [HEADER, row()], lambda s: add_sheets(s, "visible")))
+
+
+def test_the_limit_is_on_the_unpacked_size(tmp_path, monkeypatch):
+    monkeypatch.setattr("banc.questions.xlsx.MAX_FILE_MB", 1)
+    path = xlsx_file(tmp_path, [HEADER, row()])
+    with ZipFile(path, "a", ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", " " * 2_000_000)
+    assert "unpacks to over the limit" in refusal(path)
+
+
+@pytest.mark.parametrize("name", ["questions.json", "questions-hard.json"])
+def test_shipped_sets_load_back_from_a_workbook_and_from_json(tmp_path, name):
+    questions = load_questions(ROOT / name)
+    write_workbook(questions, tmp_path / "q.xlsx")
+    assert load_questions(tmp_path / "q.xlsx") == questions
+    assert load_questions(json.loads(json.dumps([q.as_dict() for q in questions]))) == questions
+
+
+def test_awkward_values_survive_the_workbook(tmp_path):
+    questions = load_questions(
+        [
+            question(id="007", question="=1+1 vaut ?\nRéponds.", attendu=-2.125, tolerance=1e-7),
+            question(id="b", type="contient", attendu=["A|B", "VRAI"]),
+            question(id="c", type="contient", attendu=["#N/A"]),
+            question(id="d", type="juge", attendu="Oui | non", grille=["Poli,\nbref"]),
+        ]
+    )
+    write_workbook(questions, tmp_path / "q.xlsx")
+    assert load_questions(tmp_path / "q.xlsx") == questions
+    sheet = load_workbook(tmp_path / "q.xlsx").active
+    [drop_down] = sheet.data_validations.dataValidation
+    assert drop_down.formula1.strip('"').split(",") == list(RULES)
+    assert "D500" in drop_down.sqref
+    assert sheet.freeze_panes == "B2"
+
+
+def test_what_a_cell_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(BancError, match="q1: `question` is too long"):
+        write_workbook(load_questions([question(question="x" * 40_000)]), tmp_path / "q.xlsx")
