@@ -1,0 +1,147 @@
+"""Llama safetensors to CTranslate2 int8, with numpy alone: CTranslate2's own converter needs torch."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+from ctranslate2.specs import Activation, TransformerDecoderModelSpec
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from banc.errors import BancError
+
+Fetch = Callable[[str], Path | None]  # a model's file by its name, None if it has no such file
+Weights = dict[str, NDArray[np.float32]]
+
+# Any other value changes the arithmetic: the model would load, and be scored on answers that are not its own.
+PLAIN_LLAMA = {
+    "model_type": "llama",
+    "architectures": ["LlamaForCausalLM"],
+    "hidden_act": "silu",
+    "attention_bias": False,
+    "mlp_bias": False,
+    "rope_scaling": None,
+    "rope_type": "default",
+    "rope_interleaved": False,
+    "partial_rotary_factor": 1,
+    "sliding_window": None,
+    "quantization_config": None,
+    "auto_map": None,
+}
+
+
+def convert(fetch: Fetch, target: Path) -> None:
+    """Write all that the server needs. The weights are fetched last, once nothing else can be refused."""
+    try:
+        config = _checked(_json(_required(fetch, "config.json")))
+        tokenizer = Tokenizer.from_file(_required(fetch, "tokenizer.json"))
+        compiled = tokenizer.compile()
+        vocabulary = [compiled.id_to_token(i) or f"<unused {i}>" for i in range(config["vocab_size"])]
+        chat = _chat_settings(fetch, config, vocabulary)
+        spec = _spec(config, _weights(fetch))
+        spec.register_vocabulary(vocabulary)
+        spec.validate()
+        spec.optimize("int8")
+    except (BancError, OSError):
+        raise
+    except Exception as error:  # the files are anyone's: damage shows up as any kind of error
+        raise _refusal(f"reading its files gave {type(error).__name__}: {error}") from None
+    target.mkdir()
+    spec.save(str(target))
+    tokenizer.save(target / "tokenizer.json")
+    (target / "chat.json").write_text(json.dumps(chat))
+
+
+def _refusal(cause: str) -> BancError:
+    return BancError(
+        f"cannot be loaded: {cause}. The embedded server runs plain Llama chat models, such as SmolLM2-Instruct; "
+        "serve this one with Ollama and name it ollama:NAME."
+    )
+
+
+def _required(fetch: Fetch, filename: str) -> Path:
+    if path := fetch(filename):
+        return path
+    raise _refusal(f"it has no {filename}")
+
+
+def _json(path: Path | None) -> Any:
+    return json.loads(path.read_bytes()) if path else {}
+
+
+def _checked(config: dict[str, Any]) -> dict[str, Any]:
+    config = config | (config.get("rope_parameters") or {})  # where transformers 5 keeps rope_type and rope_theta
+    for key, supported in PLAIN_LLAMA.items():
+        if config.get(key) not in (None, supported):
+            raise _refusal(f"its {key} is {json.dumps(config[key])}")
+    if config.get("head_dim") not in (None, config["hidden_size"] // config["num_attention_heads"]):
+        raise _refusal("its head_dim is not hidden_size / num_attention_heads")
+    return config
+
+
+def _chat_settings(fetch: Fetch, config: dict[str, Any], vocabulary: list[str]) -> dict[str, Any]:
+    settings = _json(fetch("tokenizer_config.json"))
+    template = settings.get("chat_template") or _required(fetch, "chat_template.jinja").read_text(encoding="utf-8")
+    special = {
+        key: token["content"] if isinstance(token, dict) else token
+        for key, token in settings.items()
+        if key.endswith("_token") and isinstance(token, str | dict)
+    }
+    ends = _json(fetch("generation_config.json")).get("eos_token_id", config.get("eos_token_id"))
+    end_ids = [ends] if isinstance(ends, int) else ends or []
+    if "eos_token" in special:
+        end_ids.append(vocabulary.index(special["eos_token"]))
+    context_tokens = config["max_position_embeddings"]
+    return {"template": template, "special_tokens": special, "end_ids": end_ids, "context_tokens": context_tokens}
+
+
+def _weights(fetch: Fetch) -> Weights:
+    index = {} if fetch("model.safetensors") else _json(fetch("model.safetensors.index.json"))
+    weights = {}
+    for shard in sorted(set(index["weight_map"].values())) if index else ["model.safetensors"]:
+        tensors = safetensors.deserialize(_required(fetch, shard).read_bytes())  # type: ignore[no-untyped-call]
+        while tensors:  # popped, so that the raw bytes are freed as the floats are made
+            key, tensor = tensors.pop()
+            if tensor["dtype"] == "BF16":  # unknown to numpy, but it is the upper half of a float32
+                values = (np.frombuffer(tensor["data"], "<u2").astype(np.uint32) << 16).view(np.float32)
+            else:
+                values = np.frombuffer(tensor["data"], {"F16": "<f2", "F32": "<f4"}[tensor["dtype"]]).astype(np.float32)
+            weights[key.removeprefix("model.").removesuffix(".weight")] = values.reshape(tensor["shape"])
+    return weights
+
+
+def _spec(config: dict[str, Any], weights: Weights) -> Any:
+    spec = TransformerDecoderModelSpec.from_config(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        num_heads_kv=config.get("num_key_value_heads"),
+        activation=Activation.SWISH,
+        ffn_glu=True,
+        rms_norm=True,
+        rotary_dim=0,  # the whole head
+        rotary_interleave=False,
+        rotary_base=config.get("rope_theta", 10_000),
+    )
+    spec.config.layer_norm_epsilon = config.get("rms_norm_eps", 1e-6)
+    decoder = spec.decoder
+    decoder.scale_embeddings = False
+    decoder.embeddings.weight = embeddings = weights.pop("embed_tokens")
+    decoder.layer_norm.gamma = weights.pop("norm")
+    if config.get("tie_word_embeddings"):
+        weights.setdefault("lm_head", embeddings)
+    decoder.projection.weight = weights.pop("lm_head")
+    for i, layer in enumerate(decoder.layer):
+        attention, ffn = layer.self_attention, layer.ffn
+        attention.layer_norm.gamma = weights.pop(f"layers.{i}.input_layernorm")
+        attention.linear[0].weight = np.concatenate([weights.pop(f"layers.{i}.self_attn.{x}_proj") for x in "qkv"])
+        attention.linear[1].weight = weights.pop(f"layers.{i}.self_attn.o_proj")
+        ffn.layer_norm.gamma = weights.pop(f"layers.{i}.post_attention_layernorm")
+        ffn.linear_0.weight = weights.pop(f"layers.{i}.mlp.gate_proj")
+        ffn.linear_0_noact.weight = weights.pop(f"layers.{i}.mlp.up_proj")
+        ffn.linear_1.weight = weights.pop(f"layers.{i}.mlp.down_proj")
+    if unused := [key for key in weights if not key.endswith("inv_freq")]:  # inv_freq follows from rope_theta
+        raise _refusal(f"it has weights that would be ignored, such as {min(unused)}")
+    return spec
