@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 
-from banc.grading.commitment import Candidate, decide
+from banc.grading.commitment import decide
+from banc.grading.mentions import Mention
 from banc.grading.rule import Rule, Verdict
 from banc.grading.spelled import SPELLED, spelled_value
 from banc.question import Question
@@ -52,7 +53,7 @@ def find_dates(text: str) -> list[re.Match[str]]:
 def grade(question: Question, answer: str) -> Verdict:
     expected = date.fromisoformat(question.attendu)
 
-    def read(text: str) -> Iterator[Candidate]:
+    def read(text: str) -> Iterator[Mention]:
         for match in find_dates(text):
             day, month, written_year = _day(match["d"]), _month(match["m"]), match.groupdict().get("y") or ""
             year = int(str(expected.year).zfill(4)[: 4 - len(written_year)] + written_year)
@@ -64,7 +65,7 @@ def grade(question: Question, answer: str) -> Verdict:
                 days.insert(0, (earlier.span(1), _day(earlier[1])))
             for span, day in days:
                 right = (year, month, day) == (expected.year, expected.month, expected.day)
-                yield Candidate(*span, (year, month, day), right, unsure=right and (month_first or not written_year))
+                yield Mention(*span, (year, month, day), right, unsure=right and (month_first or not written_year))
 
     return decide(question.question, answer, read, question.attendu)
 

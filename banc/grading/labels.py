@@ -5,10 +5,30 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from banc.grading.commitment import Candidate, decide
+from banc.grading.commitment import decide
+from banc.grading.mentions import Mention
 from banc.grading.rule import Rule, Verdict, excerpt, is_text_list
-from banc.grading.text import plain
+from banc.grading.text import BOLD, plain
 from banc.question import Question
+
+_OPPOSITES = ({"oui", "non"}, {"yes", "no"}, {"vrai", "faux"}, {"true", "false"})
+_SEPARATOR = r"(?:,? (?:ou|or|et|and) |[,;/|] ?| [/|] |\n[-*• ]*)"
+_NAME = r"\b[A-Z][\w+#-]*+(?: [A-Z][\w+#-]*+){0,4}"
+_DATA = r"(?: ?\([^()]{0,80}\)|(?: [a-z']+){0,3} ?[:=\d](?:[^,;.?!\nA-Z]|[.,]\d|HT|TTC){0,60}?)?"
+_NOT_IN_LABEL = r"(?!(?:ou|or|et|and|par|parmi|entre|est|il|elle|en|comme|selon|sans|puis|\w+ment|with|as|is|it|only)\b)"
+_PHRASE = rf"\b{_NOT_IN_LABEL}[\w+#]++(?:[ '-]{_NOT_IN_LABEL}[\w+#]++){{0,3}}"
+# How a question offers labels: as names, each perhaps with its figures, or as short phrases.
+_LISTS = [
+    (re.compile(rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}(?:l[ae] |l'|a )?{_NAME})+"), re.compile(rf"\([^()]*\)|({_NAME})")),
+    (re.compile(rf"{_PHRASE}(?:{_SEPARATOR}{_PHRASE})+"), re.compile(f"({_PHRASE})")),
+]
+# A name that nobody listed is a rival where it stands as an alternative or as the answer.
+_UNLISTED = re.compile(rf"{_NAME}(?= o[ur] [A-Z])|(?<= o[ur] ){_NAME}|(?<=Reponse : ){_NAME}(?=\.|$)", re.M)
+# "Non" before a word negates that word, and a lone letter is often a word: "il y a", "c'est", "À noter".
+_PLAIN_WORD = re.compile(
+    r"(?:(?<=[a-z] )non|[Nn]o)[ -](?!car\b|mais\b|parce|puisque|because|but\b|ou\b|or\b|et\b|si\b|if\b)[a-z]"
+    r"|(?<!oui )(?<=\w )ou non|[A-Za-z]'|(?<=[\w'] )[a-z] \w|(?<![\w,:] )A (?!est\b|is\b|car\b|ou\b|or\b|et\b|a\b)[a-z]"
+)
 
 
 def faults(question: Question) -> Iterator[str]:
@@ -24,18 +44,41 @@ def faults(question: Question) -> Iterator[str]:
 
 def grade(question: Question, answer: str) -> Verdict:
     expected = frozenset(map(_key, _words(question)))
-    labels = _finder(expected | frozenset(map(_key, question.choix or [])))
+    offered = frozenset(map(_key, question.choix)) if question.choix else _offered(question.question, expected)
+    labels = _finder(expected | offered)
 
-    def read(text: str) -> Iterator[Candidate]:
+    def read(text: str) -> Iterator[Mention]:
         for match in labels.finditer(text):
-            yield Candidate(*match.span(), _key(match[0]), _key(match[0]) in expected)
+            key = _key(match[0])
+            if " " in key or not _PLAIN_WORD.match(text, match.start()):
+                yield Mention(*match.span(), key, key in expected)
+        for match in _UNLISTED.finditer(text):
+            if not labels.search(match[0]):
+                yield Mention(*match.span(), _key(match[0]), False)
 
     verdict = decide(question.question, answer, read, _words(question)[0])
-    return replace(verdict, found=bool(_finder(expected).search(plain(answer))))
+    if not verdict.found and _finder(expected).search(plain(answer)):
+        return replace(verdict, found=True, reason=f'"{excerpt(_words(question)[0])}" is only part of another phrase.')
+    return verdict
 
 
 def _words(question: Question) -> list[str]:
     return [question.attendu] if isinstance(question.attendu, str) else question.attendu
+
+
+@lru_cache(maxsize=1024)
+def _offered(question: str, expected: frozenset[str]) -> frozenset[str]:
+    """The labels that the question lists together with an expected one."""
+    text = re.sub(rf'" ?(?=[,;/.?])| ?" ?|{BOLD}', " ", plain(question)).replace("  ", " ").replace(" ,", ",")
+    holds_expected = _finder(expected).search
+    for list_pattern, item_pattern in _LISTS:
+        for found in reversed(list_pattern.findall(text)):
+            items = {_key(item) for item in item_pattern.findall(found) if item}
+            if items & expected:
+                return frozenset(items)
+            if any(map(holds_expected, items)):  # "Paul Martin" is no rival to "Martin"
+                return frozenset(item for item in items if not holds_expected(item))
+    return frozenset(label for pair in _OPPOSITES if pair & expected for label in pair)
 
 
 @lru_cache(maxsize=4096)

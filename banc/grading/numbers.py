@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from decimal import MAX_PREC, Context, Decimal
 
-from banc.grading.commitment import Candidate, decide
+from banc.grading.commitment import decide
+from banc.grading.mentions import Mention
 from banc.grading.dates import MONTH, find_dates
 from banc.grading.rule import Rule, Verdict
 from banc.grading.spelled import SPELLED, spelled_value
@@ -37,7 +38,7 @@ _LIST_MARKER = re.compile(r"(?:^[ #\x01]{0,6}|(?<=[.:;] ))(\d\d?)[.)](?=\x01? \S
 # "Un", "one" and "neuf" are plain words too: they are numbers only where a count stands.
 _COUNTS = re.compile(
     r"(?:\b(?:qu'|seulement |only |exactement |exactly |just )(?:une?|one)|(?:une?|one)(?= seule?\b| unique| sur )"
-    r"|(?:^|[:=\x01\x02] ?|\b(?:a|de|est|sont|soit|donc|reste|is|are) )(?:(?:une?|one)(?![ -]\w)|neuf)|neuf(?= \w+[sx]\b))",
+    r"|(?:^|[:=\x01\x02] ?|\b(?:a|de|c'est|sont|soit|donc|reste|is|are|(?:reponse|total) est) )(?:(?:une?|one)(?![ -]\w)|neuf)|neuf(?= \w+[sx]\b))",
     re.I | re.M,
 )
 
@@ -61,21 +62,20 @@ def acceptance(expected: float, tolerance: float | None = None) -> Callable[[Dec
 def grade(question: Question, answer: str) -> Verdict:
     accepts = acceptance(question.attendu, question.tolerance)
 
-    def read(text: str) -> Iterator[Candidate]:
+    def read(text: str) -> Iterator[Mention]:
         text = _without_other_digits(text)
         counts = {match.end() for match in _COUNTS.finditer(text)}
         for match in _NUMBER.finditer(text):
             if readings := _readings(match):
                 right = any(map(accepts, readings))
                 unit = unit_match[1].lower().removesuffix("s") if (unit_match := _UNIT.match(text, match.end())) else ""
-                yield Candidate(
+                yield Mention(
                     *match.span(),
                     readings[0],
                     right,
                     unsure=right and not accepts(readings[0]),
                     unit=_UNIT_NAMES.get(unit, unit),
                     plain_word=match[0].lower() in ("un", "une", "one", "neuf") and match.end() not in counts,
-                    usable=not match["words"] and not match["scale"],
                 )
 
     return decide(question.question, answer, read, _written(question))

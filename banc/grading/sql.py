@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from banc.errors import BancError
-from banc.grading.commitment import CORRECTION
+from banc.grading.wording import CORRECTION
 from banc.grading.rule import Rule, Verdict, excerpt, failure, is_text
 from banc.grading.sql_worker import Rows, run
 from banc.grading.text import plain
