@@ -33,7 +33,7 @@ def read_cell(value: Any, kind: str, question: str) -> Any:
     if kind in ("words", "text"):
         value = _as_typed(value, kind, question)
     if kind == "date" and isinstance(value, int | float):
-        raise BancError(f"{value} is a number, not a day: format the cell as a date, or write it as 2026-04-29.")
+        raise BancError(f"{value:.15g} is a number, not a day: format the cell as a date, or write it as 2026-04-29.")
     if kind == "number" and isinstance(value, date | time | timedelta):
         raise BancError(f"the spreadsheet made a date or a time of it, {value}. {AS_TEXT}")
     readers = {"words": _words, "number": _number, "date": _day, "object": parse_json}

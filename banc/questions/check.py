@@ -17,9 +17,12 @@ CONSTANTS_TRIED = 5
 NOTABLE_CONSTANT_SHARE = 0.25
 IMPOSES_A_FORMAT = re.compile(
     r"\b(r[ée]pond(s|ez|re)|r[ée]ponse (attendue|en|par|sous)|uniquement|seulement|sans (phrase|explication|comment)"
-    r"|format|forme|un (seul )?mot|en chiffres|arrondi|parmi|json|sql|requ[êe]te|oui ou non|vrai ou faux|answer|reply)",
+    r"|(format|forme)\b|un (seul )?mot|en chiffres|arrondi|parmi|json|sql|requ[êe]te"
+    r"|oui ou non|vrai ou faux|answer|reply)",
     re.IGNORECASE,
 )
+# UTF-8 that was once read as Windows-1252, or an old Mac or DOS export: "Ã©", "Ž" and "‚" all stand for "é".
+GARBLED = re.compile("Ã[©¨ª§\xa0]|â€|[a-z][Ž‚\ufffd][a-z]")
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,8 @@ def _faults(question: Question) -> Iterator[Finding]:
 
 
 def _advice(question: Question) -> Iterator[Finding]:
+    if garbled := GARBLED.search(question.question) or GARBLED.search(question.document_text or "", 0, 2000):
+        yield "Accents look garbled; mend them and save the file as UTF-8", f" ({garbled[0]})"
     if question.type == JUDGED:
         if question.exemples:
             yield "`exemples` on a `juge` question cannot be tested without a model", ""
@@ -91,7 +96,8 @@ def _advice(question: Question) -> Iterator[Finding]:
         yield "Repeating the question passes; keep the answer out of it, or tighten `attendu`", ""
     if question.type == "sql" and (query := next((q for q in _trivial_queries(question) if grade(question, q).ok), "")):
         yield "A trivial query passes; add rows to `base` that it gets wrong", f" ({_short(query)})"
-    if not question.choix and not IMPOSES_A_FORMAT.search(question.question):
+    offers_choices = question.choix and all(label.lower() in question.question.lower() for label in question.choix)
+    if not offers_choices and not IMPOSES_A_FORMAT.search(question.question):
         yield "No answer format is imposed; end with, say, « Réponds uniquement par le nombre. »", ""
 
 

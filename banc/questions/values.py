@@ -61,7 +61,7 @@ def parse_json(text: str) -> Any:
         return json.loads(text, object_pairs_hook=_mark_repeated_keys, strict=False)
     except json.JSONDecodeError as error:
         near = " ".join(text[max(error.pos - 30, 0) : error.pos + 20].split())
-        fix = "Look for a comma missing or left over, and for quotes that are curly or unclosed"
+        fix = "Look for a missing or extra comma, curly or unclosed quotes, and comments or other text around the JSON"
         if "escape" in error.msg:
             fix = r"Write each backslash twice, as in \\d"
         raise BancError(

@@ -53,6 +53,8 @@ def test_faults(changes, message):
     [
         ({"type": "regex", "attendu": "nombre"}, "Repeating the question passes"),
         ({"question": "Que coûte ce bureau ?"}, "No answer format"),
+        ({"question": "Quel est le coût de la formation ?"}, "No answer format"),
+        ({"question": "RÃ©ponds uniquement par le nombre."}, "Accents look garbled"),
         (sql("SELECT COUNT(*) FROM t WHERE n > 9"), "(SELECT 0)"),
         (sql("SELECT n FROM t"), "(SELECT * FROM t)"),
         (sql("SELECT SUM(n) FROM t WHERE n > 1"), "(SELECT SUM(n) FROM t)"),

@@ -19,6 +19,13 @@ def test_questions_share_one_clean_text(folder):
     assert first.document_text is second.document_text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["5 €", "Brumazur : « Nous demandions 1,45 M€ »", "| a | é |\n|---|---|", "'été'"])
+def test_short_texts_full_of_symbols_are_read_exactly(folder, text, encoding):
+    (folder / "a.txt").write_text(text, encoding=encoding)
+    assert load_questions(json_file(folder, [question(document="a.txt")]))[0].document_text == text
+
+
 def test_an_edit_is_seen_by_the_next_load(folder):
     path = json_file(folder, [question(document="docs/frais.md")])
     before = load_questions(path)
