@@ -61,6 +61,15 @@ def test_the_reference_query_returns_the_computed_rows_even_with_any_row_removed
             base.rollback()
 
 
+@pytest.mark.parametrize("name", QUERIES)
+def test_the_wrong_queries_run_and_are_wrong_by_their_rows(name):
+    question = QUESTIONS[name]
+    with closing(sqlite3.connect(":memory:")) as base:
+        base.executescript(question["base"])
+        right = base.execute(question["attendu"]).fetchall()
+        assert right not in [base.execute(query).fetchall() for query in question["exemples"]["faux"]]
+
+
 def read_tables(base):
     tables = {}
     for (name,) in base.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
