@@ -1,4 +1,10 @@
-"""The one exception that users are meant to see."""
+"""Refusing input: the one exception that users are meant to see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from banc.paths import shown
 
 
 class BancError(Exception):
@@ -7,3 +13,26 @@ class BancError(Exception):
     def _render_traceback_(self) -> list[str]:
         """In Jupyter, show the message alone: the fault is in the input, not in the stack."""
         return [f"BancError: {self}"]
+
+
+def check_number(
+    name: str, value: object, least: float, most: float = 1e9, *, whole: bool = False, optional: bool = False
+) -> None:
+    """Refuse a setting that is not a number in its range."""
+    if value is None and optional:
+        return
+    kinds = (int,) if whole else (int, float)
+    if isinstance(value, bool) or not isinstance(value, kinds) or not least <= value <= most:
+        span = f"from {least:g} to {most:g}" if most < 1e9 else f"of at least {least:g}"
+        raise BancError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+
+
+@contextmanager
+def refusing_disk_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BancError(
+            f"{shown(path)} cannot be written ({error.strerror}). Free some disk space, check the folder's rights or "
+            "close the program that holds it, then rerun: what is stored is safe."
+        ) from None

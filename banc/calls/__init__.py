@@ -1,0 +1,1 @@
+"""Asking a model: where to, over what, and what came back."""
