@@ -1,0 +1,1 @@
+"""A run: its folder, its journals, and the results computed from them."""
