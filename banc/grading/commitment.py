@@ -1,185 +1,144 @@
 """Decide which of its values an answer commits to: once, for labels, numbers and dates."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
 
 from banc.grading import wording
-from banc.grading.mentions import Mention, situate
+from banc.grading.mentions import Mention, asked_for, situate, stems
 from banc.grading.rule import Verdict, excerpt, failure
-from banc.grading.text import BOLD, BOX_END, BOX_START, plain
+from banc.grading.text import plain
 
 MAX_MENTIONS = 400  # past this an answer is looping: its start and its end decide
 CLEAR_LEAD = 3  # a smaller lead over the best rival is a choice that a person should check
-MARKED = 3  # from this much emphasis on, the model has pointed at its result
 
 
 def decide(question: str, answer: str, read: Callable[[str], Iterable[Mention]], expected: str) -> Verdict:
     """The verdict on an answer, given a function that finds the values in a plain text."""
-    written = plain(answer)
-    text, mentions = written.lower(), sorted(read(written), key=lambda mention: mention.start)
-    question = _plain_question(question)
+    text, expected = plain(answer), f'"{excerpt(expected)}"'
+    mentions = sorted(read(text), key=lambda mention: mention.start)
     if any(mention.plain_word for mention in mentions):  # "une facture" is a count if the question counts invoices
-        counted = _asked_for(question.lower())[:1]
-        mentions = [mention for mention in mentions if not mention.plain_word or mention.unit[:5] in counted]
+        counted = asked_for(plain(question).lower())[:1]
+        mentions = [
+            mention for mention in mentions if not mention.plain_word or stems(mention.unit)[:1] == counted != []
+        ]
     if not any(mention.right for mention in mentions):
-        read_last = f'the last value read is "{excerpt(written[mentions[-1].start : mentions[-1].end])}"' if mentions else ""
-        return failure(f'"{excerpt(expected)}" is not in the answer{": " if mentions else ""}{read_last}.')
-    if mentions[0].end - mentions[0].start == len(text) and text != question.lower():
-        bare = not re.search(r"[*`\\]|^_", answer)
-        return Verdict(True, True, bare, mentions[0].unsure, f'The answer is "{excerpt(answer)}", as expected.')
-    cut = len(mentions) > MAX_MENTIONS
+        last = f', whose last value is "{excerpt(text[mentions[-1].start : mentions[-1].end])}"' if mentions else ""
+        return failure(f"{expected} is not in the answer{last}.")
+    if mentions[0].end - mentions[0].start == len(text) and answer != question.strip():
+        bare = not re.search(r"[*`\\{~]|^_", answer)
+        return Verdict(True, True, bare, mentions[0].unsure, f'The answer is "{excerpt(text)}", as expected.')
+    looping = len(mentions) > MAX_MENTIONS
     del mentions[MAX_MENTIONS // 2 : -MAX_MENTIONS // 2]
-    given: set[Hashable] = {mention.value for mention in read(question) if not mention.plain_word}
-    situate(mentions, text, question.lower(), given)
-    ok, doubtful, reason = _choose(mentions, written, question.lower(), excerpt(expected))
-    return Verdict(ok, True, False, doubtful or cut, reason)
-
-
-def _choose(mentions: list[Mention], written: str, question: str, expected: str) -> tuple[bool, bool, str]:
+    question = plain(question)
+    situate(mentions, text, question.lower(), {mention.value for mention in read(question) if not mention.plain_word})
     live = [mention for mention in mentions if not mention.dismissed]
-    if not any(mention.right for mention in live):
-        last = next((mention for mention in reversed(mentions) if mention.right), None)
-        return False, last is None or last.unsure, f'"{expected}" is only {last.dismissed if last else "in passing"}.'
-    text = written.lower()
-    emphasis, weights = _weigh(live, written, question)
-    best = max((mention for mention in reversed(live) if mention.right), key=weights.__getitem__)
-    rivals = [mention for mention in reversed(live) if not mention.right]
-    rival = max(rivals, key=weights.__getitem__, default=None)
-    lead = weights[best] - weights[rival] if rival else CLEAR_LEAD
-    winner, loser = (best, rival) if lead >= 0 or not rival else (rival, best)
-    signposted = emphasis[winner] >= MARKED or wording.CONCLUSION.search(winner.before)
-    contested = loser and not signposted and not _in_background(loser) and not _is_aside(loser)
-    close = bool(rival) and abs(lead) < CLEAR_LEAD * (2 if contested else 1)
-    marked = emphasis[best] >= MARKED
+    if any(mention.right for mention in live):
+        ok, doubtful, reason = _choose(live, text.lower(), question.lower(), expected)
+        return Verdict(ok, True, False, doubtful or looping, reason)
+    right = [mention for mention in mentions if mention.right]
+    reason = f"{expected} is only {right[-1].dismissed if right else 'passed through'}."
+    return Verdict(False, True, False, looping or any(mention.unsure for mention in right), reason)
+
+
+def _choose(live: list[Mention], text: str, question: str, expected: str) -> tuple[bool, bool, str]:
+    """Whether the answer passes, whether that is doubtful, and why. On a tie, the base rule decides."""
+    weights = _weigh(live, text, question)
+    ranked = sorted(reversed(live), key=lambda mention: -weights[mention])
+    best = next(mention for mention in ranked if mention.right)
+    rivals = [mention for mention in ranked if not mention.right]
+    lead = weights[best] - weights[rivals[0]] if rivals else 2 * CLEAR_LEAD
     if best.hedged:
-        return False, False, f'"{expected}" is only one of several values offered.'
-    if rival and lead < 0:
-        return False, close, f'The answer settles on "{excerpt(written[rival.start : rival.end])}", not on "{expected}".'
-    if rival and _wavers(best, rival, marked):
-        return False, True, f'"{expected}" is only one of several cases.'
-    unfinished = live[-1].right and re.fullmatch(r"[ €]*[-+×÷*/x]", live[-1].after)
-    if unfinished or (best.operand and not marked and not re.match(r" ?/ ?\d+\W*$", best.after)):
-        return False, True, f'"{expected}" is only a step of a calculation.'
-    if best.given and not marked and lead <= CLEAR_LEAD and _restates(best, rivals):
-        return False, True, f'"{expected}" is only listed with the other values of the question.'
-    refusal = wording.REFUSAL.search(text)
-    stated = _is_stated(best)
-    if refusal and not marked and (refusal.start() > best.start or not stated):
-        return False, True, f'The answer mentions "{expected}" but declines to answer.'
-    faint = not marked and (_in_background(best) or (best.given and not stated and weights[best] < 3))
-    doubtful = close or faint or best.unsure or bool(refusal)
-    return True, doubtful, f'The answer {"seems to settle" if doubtful else "settles"} on "{excerpt(written[best.start : best.end])}", as expected.'
-
-
-def _weigh(live: list[Mention], written: str, question: str) -> tuple[dict[Mention, int], dict[Mention, int]]:
-    """How strongly each value is marked as the result, and its weight with all else counted."""
-    text = written.lower()
-    foreground = [mention for mention in live if not _in_background(mention)] or live
-    claims = [mention for mention in foreground if not _is_aside(mention)] or foreground
-    # The question's own values are no news, unless the task is to pick one of them.
-    picks_given = any(mention.right and mention.given for mention in live)
-    news = [mention for mention in claims if picks_given or not mention.given] or claims
-    opening = [mention for mention in news if mention.sentence == 0][:1] if len({m.value for m in news if m.sentence == 0}) == 1 else []
-    corrected_at = max((word.start() for word in wording.CORRECTION.finditer(text, 0, foreground[-1].start)), default=0)
-    used_at = {mention.value: mention.start for mention in live if mention.operand}
-    asked = _asked_for(question)
-    topic = {mention: len(set(asked) & _stems(_clause(mention))) for mention in claims}
-    most_topical = max(1, *topic.values())
-    emphasis, weights = {}, {}
-    for mention in live:
-        withdrawn = mention.start < corrected_at
-        step = mention.start < used_at.get(mention.value, 0) < news[-1].start and news[-1].value != mention.value
-        emphasis[mention] = 0 if withdrawn or (step and "=" in mention.before) else _emphasis(mention, text)
-        cues = (
-            (+1 if picks_given else +2, mention in news and mention.sentence == news[-1].sentence),
-            (+2, opening == [mention] and (picks_given or _is_stated(mention) and "=" not in mention.before)),
-            (+1, picks_given and wording.CONTRAST.search(mention.before)),
-            (+2, topic.get(mention) == most_topical),
-            (+2, wording.CONCLUSION.search(mention.before)),
-            (+2, written[mention.start : mention.end].isupper() and mention.end - mention.start > 2),
-            (+1, _is_stated(mention)),
-            (-1, "=" in mention.after and "=" in mention.before),
-            (-1, mention.hedged),
-            (-1, step),
-            (-2, mention.given and not picks_given),
-            (-3, withdrawn),
-            (-3, _is_aside(mention)),
-            (-5, _in_background(mention)),
-        )
-        weights[mention] = emphasis[mention] + sum(weight for weight, holds in cues if holds)
-    return emphasis, weights
-
-
-def _emphasis(mention: Mention, text: str) -> int:
-    """A box outranks "Réponse :", which outranks a bare value at the start, which outranks bold."""
-    before, after = mention.before, mention.after
-    if before.rfind(BOX_START) > before.rfind(BOX_END):
-        return 12
-    bold = before.count(BOLD) % 2 == 1 and not re.match(rf"[^{BOLD}]*(?::\s?{BOLD}|{BOLD}\s?: ?\d)", after)
-    if mention.operand:
-        return 0
-    introduction = f"{mention.heading} {before}" if wording.OPENING.fullmatch(before) or not before else before
-    if marks := list(wording.ANSWER_MARK.finditer(introduction)):
-        return (9 if wording.DIRECTLY.fullmatch(introduction, marks[-1].end()) else 4) + 2 * bold
-    if mention.start < 40 and wording.OPENING.fullmatch(text, 0, mention.start) and wording.ALONE.match(after):
-        return 6 + 2 * bold
-    return 3 * bold
-
-
-def _is_stated(mention: Mention) -> bool:
-    return bool(wording.STATED.search(mention.before[-40:]))
-
-
-def _in_background(mention: Mention) -> bool:
-    """An operand, a bracket, a subordinate clause, a complement or a quotation supports some other statement."""
-    before = mention.before
-    return bool(
-        mention.operand
-        or mention.quoted
-        or mention.plain_word
-        or before.rfind("(") > before.rfind(")")
-        or wording.PREPOSITION.search(before[-40:])
-        or wording.SUBORDINATE.search(before[-100:])
+        return False, False, f"{expected} is only one of several values offered."
+    if lead < 0:
+        return False, _is_close(rivals[0], best, -lead), f'The answer settles on "{rivals[0].written}", not {expected}.'
+    if reservation := _reservation(best, rivals, lead, text, question):
+        return False, True, f"{expected} is only {reservation}."
+    faint = not best.emphasis and (
+        best.background or best.negated or (best.given and not best.stated and weights[best] < CLEAR_LEAD)
+    )
+    close = bool(rivals) and _is_close(best, rivals[0], lead)
+    doubtful = close or faint or best.unsure or bool(wording.REFUSAL.search(text))
+    return (
+        True,
+        doubtful,
+        f'The answer {"seems to settle" if doubtful else "settles"} on "{best.written}", as expected.',
     )
 
 
-def _is_aside(mention: Mention) -> bool:
-    """A check, a caveat or a supposition is not the answer, unless it concludes."""
-    if wording.CONTRARY_TO_FACT.search(mention.before):
-        return True
-    opened = wording.ASIDE.match(mention.before) or wording.ASIDE.match(mention.heading)
-    return bool(opened and not wording.CONCLUSION.search(mention.before))
+def _weigh(live: list[Mention], text: str, question: str) -> dict[Mention, int]:
+    """How strongly each value is put forward as the result."""
+    foreground = [mention for mention in live if not mention.background] or live
+    claims = [mention for mention in foreground if not mention.aside] or foreground
+    # A calculation ends on its result, and the question's values are no news; a pick among them tends to come first.
+    picking = all(mention.given and "=" not in mention.before for mention in live if mention.right)
+    claims = [mention for mention in claims if picking or not mention.given] or claims
+    first, last = claims[0], claims[-1]
+    opens = first.sentence == 0 and all(claim.value == first.value for claim in claims if claim.sentence == 0)
+    corrected_at = max((word.start() for word in wording.CORRECTION.finditer(text, 0, foreground[-1].start)), default=0)
+    reused_at = {mention.value: mention.start for mention in live if mention.operand}
+    asked = set(asked_for(question))
+    topic = {claim: len(asked.intersection(stems(claim.clause))) for claim in claims}
+    most_topical = max(1, *topic.values())
+    weights = {}
+    for mention in live:
+        computed = "=" in mention.before
+        withdrawn = mention.start < corrected_at
+        step = mention.value != last.value and mention.start < reused_at.get(mention.value, 0) < last.start
+        if withdrawn or (step and computed):
+            mention.emphasis = 0
+        cues = (
+            (+1 if picking else +2, mention in topic and mention.sentence == last.sentence),
+            (+2, mention is first and opens and (picking or (mention.stated and not computed))),
+            (+2, topic.get(mention) == most_topical),  # its clause names what the question asks for
+            (+2, mention.concluded),
+            (+2, mention.written.isupper() and len(mention.written) > 2),  # a label in capitals is meant as a label
+            (+1, mention.stated),
+            (+1, wording.CONTRAST.search(mention.before)),
+            (-1, step or (computed and "=" in mention.after)),
+            (-1, mention.hedged),
+            (-2, mention.given and not picking),
+            (-3, mention.negated),
+            (-3, withdrawn),
+            (-3, mention.aside),
+            (-5, mention.background),
+        )
+        weights[mention] = mention.emphasis + sum(weight for weight, holds in cues if holds)
+    return weights
 
 
-def _wavers(best: Mention, rival: Mention, marked: bool) -> bool:
-    """Each value comes with its own condition, or one sentence holds both and says that it cannot choose."""
-    if best.unit != rival.unit or rival.operand or (rival.given and not best.given):
-        return False
-    if all(wording.CONDITION.search(_clause(mention)) or wording.CONDITION.match(mention.before.strip()) for mention in (best, rival)):
-        return True
-    return not marked and bool(wording.WAVERING.search(rival.before + _clause(rival))) and bool(best.sentence == rival.sentence or wording.WAVERING.search(best.before))
+def _is_close(winner: Mention, loser: Mention, lead: int) -> bool:
+    """Between two plain statements, it takes twice the lead to be sure."""
+    signposted = winner.emphasis or winner.concluded or loser.background or loser.aside
+    return lead < (CLEAR_LEAD if signposted else 2 * CLEAR_LEAD)
 
 
-def _restates(best: Mention, rivals: list[Mention]) -> bool:
-    others = {rival.value for rival in rivals if rival.given and not _in_background(rival) and not _is_aside(rival)}
-    return len(others) >= 2 and not wording.CONCLUSION.search(best.before)
-
-
-def _clause(mention: Mention) -> str:
-    return f"{wording.CLAUSE_END.split(mention.before)[-1]} {wording.CLAUSE_END.split(mention.after, 1)[0]}"
-
-
-def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:5] for word in wording.WORD.findall(text)}
-
-
-@lru_cache(maxsize=256)
-def _asked_for(question: str) -> list[str]:
-    """The stems of the words that name what the question wants."""
-    asking = [sentence for sentence in re.findall(r"[^.!?]*+[.!?]?", question) if sentence.endswith("?")] or [question]
-    words = wording.WORD.findall(found[1]) if (found := wording.ASKED.search(asking[-1])) else []
-    return [word.removesuffix("s")[:5] for word in words if len(word) > 2 and word not in wording.EMPTY_WORDS][:4]
-
-
-_plain_question = lru_cache(maxsize=256)(plain)
+def _reservation(best: Mention, rivals: list[Mention], lead: int, text: str, question: str) -> str | None:
+    """What keeps the leading value from being an answer."""
+    peers = [rival for rival in rivals if rival.unit == best.unit and rival.given <= best.given and not rival.operand]
+    if best.conditional and any(peer.conditional for peer in peers):
+        return "one of several cases"
+    if best.emphasis:
+        return None
+    if (
+        best.negated
+        and set(asked_for(question)) & set(stems(best.after))
+        and not re.search(r"\b(?:pas|not)\b", question)
+    ):
+        return "denied"
+    wavering = [peer for peer in peers if wording.WAVERING.search(peer.before + peer.clause)]
+    resolved = best.concluded or (
+        best.stated and wording.CONTRAST.search(best.before) and not wording.WAVERING.search(best.clause)
+    )
+    if not resolved and any(
+        peer.sentence == best.sentence or wording.WAVERING.search(best.before) for peer in wavering
+    ):
+        return "one of several possibilities"
+    if (best.operand and not re.fullmatch(r" ?/ ?\d+\W*", best.after)) or wording.UNFINISHED.search(text[-20:]):
+        return "a step of a calculation"
+    listed = {peer.value for peer in peers if peer.given and not (peer.background or peer.aside)}
+    singled_out = best.concluded or (best.stated and all(peer.sentence != best.sentence for peer in peers))
+    if len(listed) >= 2 and lead <= CLEAR_LEAD and not singled_out:
+        return "listed with the other values of the question"
+    if wording.REFUSAL.search(text, best.start if best.stated else 0):
+        return "mentioned in a refusal"
+    return None

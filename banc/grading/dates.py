@@ -18,7 +18,7 @@ _MONTHS = (
 ).split()
 MONTH = rf"(?:{'|'.join(_MONTHS)})\b"
 _DAY = r"\d\d?(?:\^?(?:er|st|nd|rd|th|eme|e))?"
-_YEAR = r"(?:(?:\.?,? |[-/])(?P<y>\d{4}|(?<=[-/])\d\d|\d\d(?=\.?$))\b)?"
+_YEAR = r"(?:(?:\.?,? (?:de l'annee |de |of )?|[-/])(?P<y>\d{4}|(?<=[-/])\d\d|\d\d(?=\.?$))\b)?"
 _FORMS = [
     re.compile(rf"(?<!\w)(?<!\d[.,/]){form}", re.I | re.M)
     for form in (

@@ -15,7 +15,9 @@ _OPPOSITES = ({"oui", "non"}, {"yes", "no"}, {"vrai", "faux"}, {"true", "false"}
 _SEPARATOR = r"(?:,? (?:ou|or|et|and) |[,;/|] ?| [/|] |\n[-*• ]*)"
 _NAME = r"\b[A-Z][\w+#-]*+(?: [A-Z][\w+#-]*+){0,4}"
 _DATA = r"(?: ?\([^()]{0,80}\)|(?: [a-z']+){0,3} ?[:=\d](?:[^,;.?!\nA-Z]|[.,]\d|HT|TTC){0,60}?)?"
-_NOT_IN_LABEL = r"(?!(?:ou|or|et|and|par|parmi|entre|est|il|elle|en|comme|selon|sans|puis|\w+ment|with|as|is|it|only)\b)"
+_NOT_IN_LABEL = (
+    r"(?!(?:ou|or|et|and|par|parmi|entre|est|il|elle|en|comme|selon|sans|puis|\w+ment|with|as|is|it|only)\b)"
+)
 _PHRASE = rf"\b{_NOT_IN_LABEL}[\w+#]++(?:[ '-]{_NOT_IN_LABEL}[\w+#]++){{0,3}}"
 # How a question offers labels: as names, each perhaps with its figures, or as short phrases.
 _LISTS = [
@@ -23,11 +25,13 @@ _LISTS = [
     (re.compile(rf"{_PHRASE}(?:{_SEPARATOR}{_PHRASE})+"), re.compile(f"({_PHRASE})")),
 ]
 # A name that nobody listed is a rival where it stands as an alternative or as the answer.
-_UNLISTED = re.compile(rf"{_NAME}(?= o[ur] [A-Z])|(?<= o[ur] ){_NAME}|(?<=Reponse : ){_NAME}(?=\.|$)", re.M)
+_UNLISTED = re.compile(
+    rf"{_NAME}(?= o[ur] )|(?:(?<= o[ur] )|(?<= ou a )|(?<= ou [ed][ne] )){_NAME}|(?<=Reponse : ){_NAME}(?=\.|$)", re.M
+)
 # "Non" before a word negates that word, and a lone letter is often a word: "il y a", "c'est", "À noter".
 _PLAIN_WORD = re.compile(
-    r"(?:(?<=[a-z] )non|[Nn]o)[ -](?!car\b|mais\b|parce|puisque|because|but\b|ou\b|or\b|et\b|si\b|if\b)[a-z]"
-    r"|(?<!oui )(?<=\w )ou non|[A-Za-z]'|(?<=[\w'] )[a-z] \w|(?<![\w,:] )A (?!est\b|is\b|car\b|ou\b|or\b|et\b|a\b)[a-z]"
+    r"(?:(?<=[a-z] )non|[Nn]o)[ -](?!mais|parce|puis|pour|dans|sauf|selon|vous|because|since)[a-z]{4}"
+    r"|(?<=\w ou )(?<!(?i:oui) ou )non|[A-Za-z]'|(?<=[\w'] )[a-z] \w|(?<![\w,:] )A (?!est\b|is\b|car\b|ou\b|or\b|et\b|a\b)[a-z]"
 )
 
 

@@ -20,8 +20,9 @@ _NUMBER = re.compile(
         (?P<digits>[1-9]\d{{0,2}}(?P<group>[ '.,])\d{{3}}(?:(?P=group)\d{{3}}){{0,9}}(?:(?!(?P=group))[.,]\d++)?(?!\d)
           |\d++(?:[.,]\d++)?)
         (?:€(?P<cents>\d\d)\b|e(?P<exponent>[-+]?\d\d?)\b
-          |\ ?(?P<scale>(?:[kK]|Mds?|M|bn)(?=\b|EUR)|(?i:mille|thousand|(?:million|milliard|billion)s?)\b))?
-      | (?<![\w-])(?<!pour\ )(?<!per\ )(?P<words>(?i:{SPELLED})) )""",
+          |\ ?(?P<scale>(?:[kK]|Mds?|M|bn)(?=\b|EUR)|(?i:mille|thousand|(?:million|milliard|billion)s?)\b)
+          (?:\ (?P<rest>\d{{3}}\ \d{{3}})\b)?)?
+      | (?<![\w-])(?<!pour\ )(?<!per\ )(?<!virgule\ )(?P<words>(?i:(?>{SPELLED})))(?!\ virgule|\ et\ demi) )""",
     re.X,
 )
 _UNIT = re.compile(
@@ -114,6 +115,8 @@ def _readings(match: re.Match[str]) -> list[Decimal]:
     if match["cents"] and "." not in readings[0]:
         readings = [f"{readings[0]}.{match['cents']}"]
     exponent = _SCALES.get((match["scale"] or "").lower().removesuffix("s"), match["exponent"] or 0)
+    if match["rest"] and exponent == 6 and digits.isdigit():  # "2 millions 500 000"
+        readings = [f"{digits}.{match['rest'].replace(' ', '')}"]
     return [Decimal(f"{sign}{reading}e{exponent}") for reading in readings]
 
 

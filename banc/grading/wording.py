@@ -19,10 +19,10 @@ _REFUSAL = (
     r"(?:ne (?:peux|pouvons|saurais)|n'arrive|impossible|difficile|pas possible|pas en mesure|permet\w* pas|cannot|can't"
     r"|unable|not possible|hard)(?: [\w']+){0,3}? (?:[dl]')?(?:dire|savoir|confirmer|affirmer|determiner|calculer|conclure"
     r"|repondre|trancher|verifier|garantir|choisir|classer|say|tell|confirm|determine|calculate|answer|verify)"
-    r"|ne sais pas|j'ignore|rien ne (?:permet|prouve|dit)|(?:do not|don't) know|pas assez d'info\w+|not enough info\w+"
+    r"|ne sais pas|je ne peux pas|je n'ai pas acces|j'ignore|rien ne (?:permet|prouve|dit)|(?:do not|don't) know|pas assez d'info\w+|not enough info\w+"
 )
 
-SENTENCE_END = re.compile(r"(?<![.!?])[.!?]++(?=[\s\x01\"]|$)|\n")
+SENTENCE_END = re.compile(r"(?<![.!?])[.!?]++(?=[\s\x01\"]|$)|\n|; ")
 CLAUSE_END = re.compile(rf",(?!\d)|[;()]| - |{_any_of(f'{_BUT}|{_BECAUSE}|et|and|puis|then|soit|dont')}")
 WORD = re.compile(r"\w+")
 
@@ -31,22 +31,27 @@ ASKED = re.compile(
     _any_of(r"quel(?:le)?s?|combien|quand|qui|calculez?|donnez?|indiquez?|what|which|when|who|how (?:many|much)")
     + rf"(.{{0,80}}?)(?=[?.,:(\d]|$|{_any_of(f'{_IF}|avec|pour|sachant|sur|dans|lorsque|with|for')})"
 )
-EMPTY_WORDS = frozenset(
-    "est son ses les des une sont sera ont aux par que qui cet cette ces elle ils leur faut the are was will does".split()
-)
+_EMPTY = "est|son|ses|les|des|une|sont|sera|ont|aux|par|que|qui|cet|cette|ces|elle|ils|leur|lui|faut|the|are|was|does"
+CONTENT_WORD = re.compile(rf"\b(?!(?:{_EMPTY})\b)\w{{3,}}")
 
 # Anywhere in a stretch of text
-CONCLUSION = re.compile(_any_of(f"{_SO}|final|finale|finalement|definitive|je (?:retiens|choisis|dirais|classe)|total"))
+CONCLUSION = re.compile(
+    _any_of(f"{_SO}|final|finale|finalement|definitive|je (?:retiens|choisis|dirais|classe)|retenue?|total")
+)
 CONTRAST = re.compile(_any_of(f"{_BUT}|cependant|toutefois|neanmoins|however"))
-CONDITION = re.compile(_any_of(_IF))
-CONTRARY_TO_FACT = re.compile(_any_of(r"\w+[^tp]erai(?:en)?t|serai(?:en)?t|ferait|aurait|aurions|obtiendrait|pourrait|would|could"))
-WAVERING = re.compile(_any_of(r"depend\w*|selon|hesit\w+|peut.etre|pourrait|possibles?|aussi|autant|either|maybe|might"))
+CONDITION = re.compile(_any_of(rf"{_IF}|quand|lorsque|when|(?:option|hypothese|scenario|cas|possibilite) \w ?:?"))
+CONTRARY_TO_FACT = re.compile(
+    _any_of(r"\w+[^tp]erai(?:en)?t|serai(?:en)?t|ferait|aurait|aurions|obtiendrait|pourrait|(?<!\bi )would|could")
+)
+WAVERING = re.compile(
+    _any_of(r"depend\w*|selon|hesit\w+|peut.etre|pourrait|possibles?|aussi|autant|either|maybe|might")
+)
 REFUSAL = re.compile(_any_of(_REFUSAL))
 CORRECTION = re.compile(
     _any_of(
         r"pardon|oups|oops|corrig\w+|correction|rectifi\w+|trompee?|(?:mon|une|my) (?:erreur|mistake)|ou plutot|or rather"
         r"|en fait|en realite|actually|attendez|attends|wait|sorry|i mean|apres (?:verification|relecture|reflexion)"
-        r"|en relisant|reflexion faite|second thought|oublie|forgot"
+        r"|en relisant|reflexion faite|second thought|oubli\w+|forgot|ravisee?|trompe|je reprends"
     )
     + r"|(?:\.\.\.|\d\W{0,5}) non ?[,:]"
 )
@@ -60,16 +65,18 @@ ASIDE = re.compile(
         r"|(?:cela|ce montant|ce total|il) (?:inclut|comprend|suppose)|this (?:includes|assumes)|dont|on (?:peut |re)(?:verifie|trouve)\w*|on verifie"
     )
 )
+UNFINISHED = re.compile(r"\d[ €]+[+×÷x]$")
 
 # Just before a value
-OPENING = re.compile(rf"(?:[\W]|{_FILLER}|c'est|it's|it is)*+")
-DIRECTLY = re.compile(rf"(?:[\W]|{_FILLER})*+")
+NOTHING = re.compile(rf"(?:\W|{_FILLER}|c'est|it's|it is)*+")
 STATED = re.compile(rf"(?:[=:|]|{_any_of(f'{_IS}|il y (?:en )?a|soit|total')}){_GAP}(?:{_FILLER}{_GAP}){{0,4}}$")
-OPERATOR_BEFORE = re.compile(r"(?:[×÷^]|\+ |[^\s:] ?[*/]|[\d€%)] ?[x+]|[\d€%)] -|\b(?:fois|divise par|multiplie par)) ?[($€]{0,2}$")
+OPERATOR_BEFORE = re.compile(
+    r"(?:[×÷^]|\+ |[^\s:] ?[*/]|[\d€%)] ?[x+]|[\d€%)] -|\b(?:fois|divise par|multiplie par)) ?[($€]{0,2}$"
+)
 SUBORDINATE = re.compile(
     _any_of(
         f"{_BECAUSE}|si|sauf|a moins|meme si|bien que|malgre|alors que|tandis que|dont|y compris|incluant|parmi|devant"
-        "|contre|suivie? (?:de|par)|contrairement|par rapport|a premiere vue|if|unless|although|despite|whereas|including"
+        "|contre|suivie? (?:de|par)|contrairement|par rapport|a premiere vue|pour (?:que|etre)|j'ai pense|d'abord|if|unless|although|despite|whereas|including"
         "|of which|among|ahead of|followed by|versus|vs|compared|unlike|at first"
     )
     + rf"(?:(?!{_any_of(f'{_SO}|{_BUT}')})(?:[^,;:]|,(?= ?\d)))*$"
@@ -80,10 +87,10 @@ PREPOSITION = re.compile(
 )
 BOUND = re.compile(r"(?<!pas )(?<!not )\b(?:plus de|moins de|more than|less than|au moins|at least) [€$]?$")
 # A negation reaches a few words on, but not past the next verb or conjunction, nor a limit ("pas plus de 25").
-_STOP = f"{_SO}|{_BUT}|{_BECAUSE}|est|sont|is|are|et|and|plus|moins|depass|exce|[a-z]+erieure?|more|less|avant|apres|until"
+_STOP = f"{_SO}|{_BUT}|{_BECAUSE}|est|sont|is|are|et|and|encore|plus|moins|depass|exce|[a-z]+erieure?|more|less|avant|apres|until"
 DENIAL = re.compile(
-    rf"(?:{_any_of('non|no')}[ -]|≠ ?|!= ?|{_any_of(_REFUSAL)}(?:(?!{_any_of(_BUT)})[^,;:])*"
-    rf"|(?:{_any_of('pas|ni|jamais|aucune?|rien|nullement|not|nor|neither|never|nothing|plutot que|plutot qu|au lieu')}"
+    rf"(?:{_any_of('non|no|peu|loin d.etre|far from|tout sauf')}[ -]|≠ ?|!= ?|\[ \] |{_any_of(_REFUSAL)}(?:(?!{_any_of(_BUT)})[^,;:])*"
+    rf"|(?:{_any_of('pas|ni|jamais|aucune?|rien|nullement|non plus|not|nor|neither|never|nothing|plutot que|plutot qu|au lieu')}"
     rf"|n't|instead of|rather than|n'est plus|no longer|j'exclus|j'ecarte)"
     rf"(?P<between>(?:[ '\x01-]+(?!(?:{_STOP})(?:er|ed|der)?\b)[a-z]+){{0,5}})[ ']){_GAP}[€$]?$"
 )
@@ -91,12 +98,20 @@ DENIAL = re.compile(
 # Just after a value
 _UNIT = r"[ \x01\x03\"]*(?:[%€$£]|(?!de\b)[a-z]+\b)?(?: (?:ht|ttc|[a-z]+s)\b)?[ \x01\x03\"]*"
 ALONE = re.compile(rf"{_UNIT}(?:$|[.,;!(]|- |(?:car|because|avec|with)\b|:(?! ?[\d-]))")
-OPERATOR_AFTER = re.compile(rf"{_UNIT}\)? ?(?:[+×÷^*/]|(?:[x-]|fois|divise par|multiplie par)(?= )) ?(?:[($€]{{0,2}}\d|$)")
+OPERATOR_AFTER = re.compile(
+    rf"{_UNIT}\)? ?(?:[+×÷^*/]|(?:[x-]|fois|divise par|multiplie par)(?= )) ?(?:[($€]{{0,2}}\d|$)"
+)
 REJECTED = re.compile(
     rf"{_UNIT}(?:[.,] (?:non, |mais |but )?(?:c'|ce |cela |ce qui |that |which |this ))?(?:(?:est|etait|serait|is|was|would be) "
     r"(?:une? )?(?:fau[xs]|incorrect|inexact|errone|erreur|exclu|wrong)|ne (?:convient|s'applique)|: (?:non|no)\b(?! \w)"
     r"|(?:n'est pas|is not|isn't) (?:l[ae] |the )?(?:bon|correct|exact|juste|reponse|concerne|adapte|right|answer))"
 )
+
+NEGATED = re.compile(rf"{_UNIT}(?:(?:ne |n')[\w']+ (?:pas|jamais)|(?:is|does)(?: not|n't))\b")
+BOLD_TITLE = re.compile(r"[^\x01]*(?::\s?\x01|\x01\s?: ?\d)")
+
+# Around a value, which "@" stands for: "171,50 € : 153 € d'indemnités et 18,50 € de péage"
+BREAKDOWN = re.compile(r"\d ?€ ?: [^=:]*(?:@[^=:]* et \d| et @)")
 
 # Between two values
 ALTERNATIVE = re.compile(
@@ -104,5 +119,9 @@ ALTERNATIVE = re.compile(
     rf"(?:{_FILLER})?|[ \x01\"]*/[ \x01\"]*"
 )
 ENUMERATION = re.compile(rf"{_UNIT}(?:,|;|,? ?(?:et|and|ni|nor) |\n[\s*•\0.)-]*)[ \x01\"]*{_FILLER}?")
-RANGE = re.compile(rf"(?:(?:entre|between) [^,]*@{_UNIT}(?:et|and) {_FILLER}?|soit [^,]*@.*soit {_FILLER}*|@{_UNIT}(?:a|au|to) |@-)@")
-CHANGE = re.compile(_any_of(r"pass\w+|hausse|baisse|augment\w+|diminu\w+|rose|fell|went"))  # "passe de 80 à 100" is no range
+RANGE = re.compile(
+    rf"(?:(?:entre|between) [^,]*@{_UNIT}(?:et|and) {_FILLER}?|soit [^,]*@.*soit {_FILLER}*|@{_UNIT}(?:a|au|to) |@-)@"
+)
+CHANGE = re.compile(
+    _any_of(r"pass\w+|hausse|baisse|augment\w+|diminu\w+|rose|fell|went")
+)  # "passe de 80 à 100" is no range
