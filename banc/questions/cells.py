@@ -12,6 +12,7 @@ KINDS = {"choix": "words", "grille": "words", "tolerance": "number", "exemples":
 AS_TEXT = "Format the cell as Text and type it again."
 # What a failed formula leaves in a CSV export, in English and in French.
 ERRORS = {"#N/A", "#REF!", "#DIV/0!", "#NAME?", "#NOM?", "#VALUE!", "#VALEUR!", "#NUM!", "#NOMBRE!"}
+SHORTENED_CODE = re.compile(r"\d[,.]\d+E\+\d\d")  # how Excel exports a SIRET or any other long run of digits
 # For each decimal mark, the numbers that use it.
 NUMBER_PATTERNS = {
     ",": re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([ .]\d{3})+)(,\d+)?(e[+-]?\d+)?", re.IGNORECASE),
@@ -74,7 +75,8 @@ def _as_typed(value: Any, kind: str, question: str) -> Any:
         return str(value).upper() if english else "VRAI" if value else "FAUX"
     if isinstance(value, date | time | timedelta):
         raise BancError(f"the spreadsheet made a date or a time of it, {value}. {AS_TEXT}")
-    if isinstance(value, float) and (abs(value) >= 1e15 or (kind == "words" and not value.is_integer())):
+    lost = isinstance(value, float) and (abs(value) >= 1e15 or (kind == "words" and not value.is_integer()))
+    if lost or (isinstance(value, str) and SHORTENED_CODE.fullmatch(value)):
         raise BancError(f"the spreadsheet made a number of it, {value}, and its spelling is lost. {AS_TEXT}")
     return str(value).removesuffix(".0") if isinstance(value, int | float) else value
 

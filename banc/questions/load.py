@@ -41,7 +41,7 @@ def load_questions(source: Source = "questions.json") -> list[Question]:
 
 
 def _file_entries(path: Path) -> list[Entry]:
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises on an overlong name
         raise BancError("no such file. Give the path of a question file, or run `banc init` to get a starter set.")
     if path.stat().st_size > MAX_FILE_MB * 1e6:
         raise BancError(f"it is over the limit of {MAX_FILE_MB} MB: split it, or move long texts to a `document`.")

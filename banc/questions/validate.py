@@ -27,6 +27,8 @@ def read_fields(written: Mapping[Any, Any]) -> tuple[dict[str, Any], list[str]]:
                 fields[key] = _normal_form(key, plain(value))
             except BancError as error:
                 faults.append(f"`{key}`: {error}")
+            except (RecursionError, UnicodeEncodeError):
+                faults.append(f"`{key}` is nested too deeply, or holds half a character such as \\ud83d: simplify it.")
     faults += [f"`{key}` is missing or empty: fill it in." for key in REQUIRED_KEYS if written.get(key) is None]
     rule = RULES.get(fields.get("type", ""))
     if rule and rule.expects == "words" and isinstance(fields.get("attendu"), str):

@@ -37,6 +37,7 @@ def clean_text(text: str) -> str:
 
 def plain(value: Any) -> Any:
     if isinstance(value, str):
+        value.encode()  # half an emoji fails here, rather than when its answer is saved
         return clean_text(value)
     if value is None or isinstance(value, int):
         return value

@@ -24,9 +24,11 @@ def xlsx_entries(path: Path) -> list[Entry]:
         with ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_FILE_MB * 1e6:
                 raise BancError(f"it unpacks to over the limit of {MAX_FILE_MB} MB: split it, or remove other sheets.")
+            # A script that writes formulas stores 0 or nothing for them, and asks the spreadsheet to compute them.
+            never_computed = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
-            entries = _read(path)
+            entries = _read(path, unset=(None, 0) if never_computed else (None,))
     except (BancError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged file causes
@@ -37,7 +39,8 @@ def xlsx_entries(path: Path) -> list[Entry]:
     return entries
 
 
-def _read(path: Path) -> list[Entry]:
+def _read(path: Path, unset: Row) -> list[Entry]:
+    """`unset` holds the values that, beside a formula, mean that it has no result."""
     with ExitStack() as stack:
 
         def sheets(data_only: bool) -> list[Any]:
@@ -56,7 +59,7 @@ def _read(path: Path) -> list[Entry]:
         merged = [range_boundaries(ref.decode()) for ref in re.findall(rb"""mergeCell\s+ref=["']([A-Z\d:]+)""", xml)]
         formulas = sheets(data_only=False)[position].values if re.search(rb"[<:]f[ >]", xml) else repeat(())
         del xml
-        rows = islice(_spread(_values(sheet.rows, formulas), merged, header_number), header_number - 1, None)
+        rows = islice(_spread(_values(sheet.rows, formulas, unset), merged, header_number), header_number - 1, None)
         return table_entries(next(rows), enumerate(rows, header_number + 1))
 
 
@@ -71,16 +74,16 @@ def _question_sheet(sheets: list[Any]) -> tuple[int, int]:
     return headers.popitem()
 
 
-def _values(rows: Iterable[Row], formula_rows: Iterable[Row]) -> Iterator[list[Any]]:
+def _values(rows: Iterable[Row], formula_rows: Iterable[Row], unset: Row) -> Iterator[list[Any]]:
     for cells, formulas in zip(rows, formula_rows, strict=False):
-        yield [_value(cell, formula) for cell, formula in zip_longest(cells, formulas)]
+        yield [_value(cell, formula, unset) for cell, formula in zip_longest(cells, formulas)]
 
 
-def _value(cell: Any, formula: object) -> Any:
+def _value(cell: Any, formula: object, unset: Row) -> Any:
     value = cell.value
     if cell.data_type == "e":
         return error_cell(value)
-    if value is None and formula is not None and cell.data_type != "str":  # "str": a formula that gave ""
+    if value in unset and formula not in (None, value) and cell.data_type != "str":  # "str": its result is ""
         return BancError("its formula was never computed: open the workbook in a spreadsheet and save it.")
     if isinstance(value, str):
         return unescape(value)  # Excel stores a carriage return as _x000D_

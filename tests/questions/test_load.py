@@ -68,6 +68,7 @@ def test_encodings(tmp_path, encoding):
         ({"attendu": float("nan")}, "finite number"),
         ({"type": "regex", "attendu": "("}, "attendu"),
         ({"type": "regex", "attendu": "\b4\b"}, "backspace"),
+        ({"question": "a\ud83d"}, "half a character"),
         ({"choix": ["A", "B"]}, "`choix` belongs to the type contient"),
         ({"exemples": {"juste": ["1"]}}, '"justes"'),
         ({"exemples": {"justes": [1]}}, "text in quotes"),
@@ -119,6 +120,10 @@ def test_limits(tmp_path):
 
 
 def test_json_needs_neither_pandas_nor_openpyxl(tmp_path):
-    code = "import sys, banc.questions as q; q.load_questions(sys.argv[1]); print(*sys.modules)"
+    # The package is entered without running banc/__init__.py, whose other exports need pandas.
+    code = (
+        "import sys, importlib.util as u; sys.modules['banc'] = u.module_from_spec(u.find_spec('banc'))\n"
+        "from banc.questions import load_questions; load_questions(sys.argv[1]); print(*sys.modules)"
+    )
     modules = subprocess.check_output([sys.executable, "-c", code, json_file(tmp_path, [question()])], text=True)
     assert not {"pandas", "openpyxl"} & set(modules.split())

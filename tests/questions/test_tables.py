@@ -66,6 +66,7 @@ def test_cells(tmp_path, type_, cell, attendu):
         ("date", "3/4/2026", "day or the month"),
         ("date", "04/29/2026", "cannot be read as a day"),
         ("json", "{“a”: 1}", "curly"),
+        ("contient", "1,23457E+13", "spelling is lost"),
         ("contient", "#N/A", "shows the error #N/A"),
     ],
 )

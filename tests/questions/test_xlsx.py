@@ -71,6 +71,14 @@ def test_a_formula_gives_its_saved_value(tmp_path):
     assert load_questions(path)[0].attendu == 288
 
 
+def test_the_zero_that_a_script_stores_for_a_formula_is_no_result(tmp_path):
+    path = xlsx_file(tmp_path, [HEADER, row("nombre", "=240*1.2"), row("nombre", 0, id_="q2")])
+    rewrite_sheet(path, b"<v />", b"<v>0</v>")
+    found = refusal(path)
+    assert "has 1 fault" in found
+    assert "cell E2: its formula was never computed" in found
+
+
 def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
     rows = [["Titre"], [*HEADER, "tolerance"], row("nombre", 1, 0.5), row(id_=2), [], row(id_=3)]
     path = xlsx_file(tmp_path, rows, lambda sheet: [sheet.merge_cells(cells) for cells in ("A1:F1", "F3:F5")])
