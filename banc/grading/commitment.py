@@ -70,8 +70,9 @@ def _weigh(live: list[Mention], text: str, question: str) -> dict[Mention, int]:
     foreground = [mention for mention in live if not mention.background] or live
     claims = [mention for mention in foreground if not mention.aside] or foreground
     # A calculation ends on its result, and the question's values are no news; a pick among them tends to come first.
-    picking = all(mention.given and "=" not in mention.before for mention in live if mention.right)
-    claims = [mention for mention in claims if picking or not mention.given] or claims
+    in_question = any(mention.right and mention.given for mention in live)
+    picking = in_question and not any(mention.right and "=" in mention.before for mention in live)
+    claims = [mention for mention in claims if in_question or not mention.given] or claims
     first, last = claims[0], claims[-1]
     opens = first.sentence == 0 and all(claim.value == first.value for claim in claims if claim.sentence == 0)
     corrected_at = max((word.start() for word in wording.CORRECTION.finditer(text, 0, foreground[-1].start)), default=0)
@@ -96,7 +97,7 @@ def _weigh(live: list[Mention], text: str, question: str) -> dict[Mention, int]:
             (+1, wording.CONTRAST.search(mention.before)),
             (-1, step or (computed and "=" in mention.after)),
             (-1, mention.hedged),
-            (-2, mention.given and not picking),
+            (-2, mention.given and not in_question),
             (-3, mention.negated),
             (-3, withdrawn),
             (-3, mention.aside),
@@ -115,7 +116,7 @@ def _is_close(winner: Mention, loser: Mention, lead: int) -> bool:
 def _reservation(best: Mention, rivals: list[Mention], lead: int, text: str, question: str) -> str | None:
     """What keeps the leading value from being an answer."""
     peers = [rival for rival in rivals if rival.unit == best.unit and rival.given <= best.given and not rival.operand]
-    if best.conditional and any(peer.conditional for peer in peers):
+    if best.conditional and not best.concluded and any(peer.conditional for peer in peers):
         return "one of several cases"
     if best.emphasis:
         return None

@@ -121,7 +121,7 @@ def _emphasis(mention: Mention, text: str, heading: str) -> int:
 
 def _dismiss(mention: Mention, text: str) -> None:
     if denial := wording.DENIAL.search(mention.before[-100:]):
-        mention.dismissed, mention.unsure = "denied", len((denial["between"] or "").split()) > 2
+        mention.dismissed, mention.unsure = "denied", len((denial["between"] or "").split()) > 1
     elif wording.REJECTED.match(text, mention.end, mention.end + 80):
         mention.dismissed = "denied"
     elif not mention.given and wording.BOUND.search(mention.before[-20:]):

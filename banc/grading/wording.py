@@ -87,7 +87,7 @@ PREPOSITION = re.compile(
 )
 BOUND = re.compile(r"(?<!pas )(?<!not )\b(?:plus de|moins de|more than|less than|au moins|at least) [€$]?$")
 # A negation reaches a few words on, but not past the next verb or conjunction, nor a limit ("pas plus de 25").
-_STOP = f"{_SO}|{_BUT}|{_BECAUSE}|est|sont|is|are|et|and|encore|plus|moins|depass|exce|[a-z]+erieure?|more|less|avant|apres|until"
+_STOP = f"{_SO}|{_BUT}|{_BECAUSE}|est|sont|is|are|et|and|plus|moins|depass|exce|[a-z]+erieure?|more|less|avant|apres|until"
 DENIAL = re.compile(
     rf"(?:{_any_of('non|no|peu|loin d.etre|far from|tout sauf')}[ -]|≠ ?|!= ?|\[ \] |{_any_of(_REFUSAL)}(?:(?!{_any_of(_BUT)})[^,;:])*"
     rf"|(?:{_any_of('pas|ni|jamais|aucune?|rien|nullement|non plus|not|nor|neither|never|nothing|plutot que|plutot qu|au lieu')}"
