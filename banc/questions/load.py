@@ -17,12 +17,13 @@ from banc.text_files import read_text
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = "PathLike | pd.DataFrame | Sequence[Question | Mapping[str, Any]]"
+Source: TypeAlias = "PathLike | pd.DataFrame | Sequence[Question | Mapping[str, Any]] | None"
 MAX_FAULTS_SHOWN = 50
 
 
-def load_questions(source: Source = "questions.json") -> list[Question]:
+def load_questions(source: Source = None) -> list[Question]:
     """Read a JSON, xlsx or CSV file as it is now, a DataFrame, or a list of dicts or questions."""
+    source = default_file() if source is None else source
     path = resolve(source) if isinstance(source, str | os.PathLike) else None
     name = shown(path) if path else "The question list"
     try:
@@ -38,6 +39,11 @@ def load_questions(source: Source = "questions.json") -> list[Question]:
             lines.append(f"… and {len(faults) - MAX_FAULTS_SHOWN:,} more.")
         raise BancError("\n".join([f"{name} has {len(faults):,} fault{'s' * (len(faults) > 1)}:", *lines]))
     return questions
+
+
+def default_file() -> str:
+    names = ("questions.json", "questions.xlsx", "questions.csv")
+    return next((name for name in names if resolve(name).exists()), names[0])
 
 
 def _file_entries(path: Path) -> list[Entry]:

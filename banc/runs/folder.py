@@ -14,20 +14,14 @@ from banc.question import Question
 from banc.questions import load_questions
 from banc.runs.jsonl import FORMAT, read_records
 
-_DEFAULT_FILES = ("questions.json", "questions.xlsx", "questions.csv")
 _COPY = Path("questions-copy", "questions.json")
-
-
-def default_questions() -> str:
-    return next((name for name in _DEFAULT_FILES if resolve(name).exists()), _DEFAULT_FILES[0])
 
 
 def read_questions(source: Any) -> tuple[list[Question], Path | None]:
     """The questions, and their file if they are the whole of one."""
-    source = default_questions() if source is None else source
     questions = load_questions(source)
     file = questions[0].source
-    if isinstance(source, str | os.PathLike) or (file and file.is_file() and load_questions(file) == questions):
+    if isinstance(source, str | os.PathLike | None) or (file and file.is_file() and load_questions(file) == questions):
         return questions, file
     return questions, None
 
@@ -40,7 +34,7 @@ def run_folder(out: PathLike | None, file: Path | None) -> Path:
 def existing_run(folder: PathLike | None, questions: Any = None) -> Path:
     """The folder named, else that of the question file, else the only run there is."""
     file = Path(questions) if isinstance(questions, str | os.PathLike) else None
-    path = run_folder(folder, file or Path(_DEFAULT_FILES[0]))
+    path = run_folder(folder, file or Path("questions"))
     if any((path / "answers").glob("*.jsonl")):
         return path
     runs = sorted({journal.parents[1] for journal in resolve("results").glob("*/answers/*.jsonl")})
@@ -65,7 +59,7 @@ def run_questions(folder: Path, *, from_copy: bool = False) -> list[Question]:
     """The run's question file as it is now, or the run's copy when that file is gone."""
     link = next(read_records(folder / "run.json"), None)
     if link is None:  # journals gathered from elsewhere
-        return load_questions(default_questions())
+        return load_questions()
     origin = (folder / link["questions"]).resolve() if link["questions"] else None
     if origin and link["whole_file"] and origin.is_file() and not from_copy:
         return load_questions(origin)

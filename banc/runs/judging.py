@@ -50,7 +50,7 @@ class Judgements:
 
     def key(self, question: Question, answer: str) -> str:
         judge = [self.settings.get(name) for name in ("url", "model", "max_tokens", "extra")]
-        return digest(*judge, question.question, question.attendu, _rubric(question), answer)
+        return digest(*judge, question.question, question.attendu, rubric(question), answer)
 
     def verdict(self, question: Question, answer: str) -> Verdict | str:
         """The judge's verdict, or why there is none."""
@@ -61,7 +61,7 @@ class Judgements:
             return "Not judged yet: run again with a judge (judge=MODEL, --judge)."
         if reply["status"] == "error":
             return f"The call to the judge failed: {reply['error']}"
-        return _read_verdict(reply["text"], len(_rubric(question))) or UNREADABLE
+        return _read_verdict(reply["text"], len(rubric(question))) or UNREADABLE
 
 
 def judge_client(judge: str, base_url: str | None, measured: Client) -> Client:
@@ -126,18 +126,18 @@ def judge_run(client: Client, folder: Path, questions: list[Question]) -> None:
 
 def judge_prompt(question: Question, answer: str) -> str:
     """The fence is named after the answer's own digest, so the answer cannot close it."""
-    rubric = _rubric(question)
+    criteria = rubric(question)
     return _PROMPT.format(
         question=question.question,
         reference=question.attendu,
-        criteria="\n".join(f"{number}. {criterion}" for number, criterion in enumerate(rubric, 1)),
-        count=len(rubric),
+        criteria="\n".join(f"{number}. {criterion}" for number, criterion in enumerate(criteria, 1)),
+        count=len(criteria),
         fence=digest(answer)[:12],
         answer=answer,
     )
 
 
-def _rubric(question: Question) -> list[str]:
+def rubric(question: Question) -> list[str]:
     return question.grille or DEFAULT_RUBRIC
 
 

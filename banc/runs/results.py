@@ -27,7 +27,8 @@ _MEASURES = [
 COLUMNS = [
     *("model", "id", "categorie", "question", "type", "attendu", "repeat", "status", "answer"),
     *("ok", "found", "format_ok", "doubtful", "reason", *_MEASURES, "currency", "measured_at"),
-    *("document", "reasoning", "served_model", "departures", "attempts", "reviewed", "automatic_ok"),
+    *("document", "reasoning", "served_model", "departures", "attempts", "reviewed"),
+    *("automatic_ok", "automatic_reason"),
 ]
 _DTYPES = (
     dict.fromkeys(("ok", "found", "format_ok", "automatic_ok"), "boolean")
@@ -86,7 +87,7 @@ def priced(reply: Record, price: Record) -> Record:
 def _verdict_columns(question: Question, reply: Record, judgements: Judgements, reviews: dict[str, Record]) -> Record:
     verdict = _automatic_verdict(question, reply, judgements)
     columns = {"reason": verdict, "doubtful": False} if isinstance(verdict, str) else vars(verdict)
-    columns = columns | {"automatic_ok": columns.get("ok"), "reviewed": False}
+    columns = columns | {"automatic_ok": columns.get("ok"), "automatic_reason": columns["reason"], "reviewed": False}
     can_be_reviewed = reviews and reply["status"] in ("answered", "truncated")
     if can_be_reviewed and (review := reviews.get(review_key(question, reply["text"]))):
         ok = review["ok"]

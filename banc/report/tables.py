@@ -1,0 +1,80 @@
+"""The report's tables about models."""
+
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from banc.calls.prices import money
+from banc.report.choice import common_questions
+from banc.report.wording import UNKNOWN, days, interval, listed, percent, points, seconds
+from banc.stats import ALPHA, compare_shares, holm, shares, summarize
+
+
+def standings(df: pd.DataFrame) -> pd.DataFrame:
+    """The summary, with `incomplete` models last: those graded on fewer questions than another, or on none."""
+    summary = summarize(df)
+    summary["incomplete"] = summary["questions"] < max(1, summary["questions"].max())
+    return summary.sort_values("incomplete", kind="stable", ignore_index=True)
+
+
+def score_table(summary: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(map(_score_row, summary.itertuples()))
+
+
+def _score_row(model: Any) -> dict[str, Any]:
+    def out_of_total(count: int) -> str:
+        return f"{count}/{model.total}" if model.total else UNKNOWN
+
+    counts = (f"{count} {name}" for name in ("truncated", "refused", "doubtful") if (count := getattr(model, name)))
+    notes = ["incomplete" * bool(model.errors), *counts, model.departures]
+    speed = model.tokens_per_s_median
+    return {
+        "Model": model.model,
+        "Score": out_of_total(model.score),
+        "Accuracy": percent(model.accuracy),
+        "95 % interval": interval(model.accuracy_low, model.accuracy_high),
+        "Errors": model.errors,
+        "In format": out_of_total(model.format_ok),
+        "Base rule": out_of_total(model.found),
+        "Median latency": seconds(model.latency_median_s),
+        "Maximum latency": seconds(model.latency_max_s),
+        "First token": seconds(model.ttft_median_s),
+        "Tokens/s": UNKNOWN if pd.isna(speed) else f"{speed:.0f}",
+        "Cost of 1,000 questions": money(model.cost_per_1000, model.currency),
+        "Measured": days(model.first_measured_at, model.measured_at),
+        "Notes": "; ".join(filter(None, notes)),
+    }
+
+
+def head_to_head(df: pd.DataFrame) -> pd.DataFrame:
+    """Every pair, the better observed model first, with verdicts corrected for the number of pairs."""
+    by_question = shares(df)
+    common = common_questions(by_question)
+    order = sorted(by_question.columns, key=lambda model: -common[model].mean() if model in common else 1)
+    pairs = [(a, b) for a, b in combinations(order, 2) if (by_question[a] + by_question[b]).count()]
+    pairs = [(a, b) if (by_question[a] - by_question[b]).mean() >= 0 else (b, a) for a, b in pairs]
+    alone = [compare_shares(by_question, a, b) for a, b in pairs]
+    rows = []
+    for pair, p_value in zip(alone, holm([pair.p_value for pair in alone]), strict=True):
+        needed = compare_shares(by_question, pair.a, pair.b, ALPHA / len(pairs)).questions_to_settle
+        unsettled = f"about {max(needed, pair.questions + 1):,}" if needed else "no gap to measure"
+        gap = f"{points(pair.difference)} ({points(pair.low)} to {points(pair.high)})"
+        rows.append(
+            {
+                "A": pair.a,
+                "B": pair.b,
+                "Verdict": "A beats B" if p_value <= ALPHA else "not proven",
+                "Gap in points (95 %, pair alone)": gap,
+                "Corrected p": "< 0.001" if p_value < 0.001 else f"{p_value:.3f}",
+                "Questions in common": pair.questions,
+                "A did better on": _ids(pair.a_ahead),
+                "B did better on": _ids(pair.b_ahead),
+                "Questions to settle it": "" if p_value <= ALPHA else unsettled,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _ids(ids: list[str]) -> str:
+    return f"{len(ids):,}: {listed(map(str, ids), 15)}" if ids else "none"
