@@ -17,13 +17,11 @@ def decide(question: str, answer: str, read: Callable[[str], Iterable[Mention]],
     text, expected = plain(answer), f'"{excerpt(expected)}"'
     mentions = sorted(read(text), key=lambda mention: mention.start)
     if any(mention.plain_word for mention in mentions):  # "une facture" is a count if the question counts invoices
-        counted = asked_for(plain(question).lower())[:1]
-        mentions = [
-            mention for mention in mentions if not mention.plain_word or stems(mention.unit)[:1] == counted != []
-        ]
+        counted = set(asked_for(plain(question).lower())[:2])
+        mentions = [mention for mention in mentions if not mention.plain_word or counted & set(stems(mention.unit))]
     if not any(mention.right for mention in mentions):
         last = f', whose last value is "{excerpt(text[mentions[-1].start : mentions[-1].end])}"' if mentions else ""
-        return failure(f"{expected} is not in the answer{last}.")
+        return failure(f"{expected} is not in the answer{last}.", doubtful=any(mention.unsure for mention in mentions))
     if mentions[0].end - mentions[0].start == len(text) and answer != question.strip():
         bare = not re.search(r"[*`\\{~]|^_", answer)
         return Verdict(True, True, bare, mentions[0].unsure, f'The answer is "{excerpt(text)}", as expected.')
@@ -43,26 +41,22 @@ def decide(question: str, answer: str, read: Callable[[str], Iterable[Mention]],
 def _choose(live: list[Mention], text: str, question: str, expected: str) -> tuple[bool, bool, str]:
     """Whether the answer passes, whether that is doubtful, and why. On a tie, the base rule decides."""
     weights = _weigh(live, text, question)
-    ranked = sorted(reversed(live), key=lambda mention: -weights[mention])
+    ranked = sorted(live, key=lambda mention: (weights[mention], mention.start), reverse=True)
     best = next(mention for mention in ranked if mention.right)
     rivals = [mention for mention in ranked if not mention.right]
     lead = weights[best] - weights[rivals[0]] if rivals else 2 * CLEAR_LEAD
     if best.hedged:
-        return False, False, f"{expected} is only one of several values offered."
+        return False, best.unsure, f"{expected} is only one of several values offered."
     if lead < 0:
         return False, _is_close(rivals[0], best, -lead), f'The answer settles on "{rivals[0].written}", not {expected}.'
     if reservation := _reservation(best, rivals, lead, text, question):
         return False, True, f"{expected} is only {reservation}."
-    faint = not best.emphasis and (
-        best.background or best.negated or (best.given and not best.stated and weights[best] < CLEAR_LEAD)
-    )
-    close = bool(rivals) and _is_close(best, rivals[0], lead)
-    doubtful = close or faint or best.unsure or bool(wording.REFUSAL.search(text))
-    return (
-        True,
-        doubtful,
-        f'The answer {"seems to settle" if doubtful else "settles"} on "{best.written}", as expected.',
-    )
+    quoted_in_passing = best.given and not best.stated and weights[best] < CLEAR_LEAD
+    faint = not best.emphasis and (best.background or best.negated or quoted_in_passing)
+    hesitant = wording.REFUSAL.search(text) or wording.WAVERING.search(best.clause)
+    if faint or hesitant or best.unsure or (rivals and _is_close(best, rivals[0], lead)):
+        return True, True, f'The answer seems to settle on "{best.written}", as expected.'
+    return True, False, f'The answer settles on "{best.written}", as expected.'
 
 
 def _weigh(live: list[Mention], text: str, question: str) -> dict[Mention, int]:
@@ -72,7 +66,7 @@ def _weigh(live: list[Mention], text: str, question: str) -> dict[Mention, int]:
     # A calculation ends on its result, and the question's values are no news; a pick among them tends to come first.
     in_question = any(mention.right and mention.given for mention in live)
     picking = in_question and not any(mention.right and "=" in mention.before for mention in live)
-    claims = [mention for mention in claims if in_question or not mention.given] or claims
+    claims = [each for each in claims if in_question or not each.given or (each.concluded and each.stated)] or claims
     first, last = claims[0], claims[-1]
     opens = first.sentence == 0 and all(claim.value == first.value for claim in claims if claim.sentence == 0)
     corrected_at = max((word.start() for word in wording.CORRECTION.finditer(text, 0, foreground[-1].start)), default=0)
@@ -120,21 +114,18 @@ def _reservation(best: Mention, rivals: list[Mention], lead: int, text: str, que
         return "one of several cases"
     if best.emphasis:
         return None
-    if (
-        best.negated
-        and set(asked_for(question)) & set(stems(best.after))
-        and not re.search(r"\b(?:pas|not)\b", question)
-    ):
+    negative_question = re.search(r"\b(?:pas|not)\b", question)
+    if best.negated and not negative_question and set(asked_for(question)) & set(stems(best.after)):
         return "denied"
+    if best.quoted and best.conditional and isinstance(best.value, str):
+        return "quoted with the rule that leads to it"
     wavering = [peer for peer in peers if wording.WAVERING.search(peer.before + peer.clause)]
-    resolved = best.concluded or (
-        best.stated and wording.CONTRAST.search(best.before) and not wording.WAVERING.search(best.clause)
-    )
-    if not resolved and any(
-        peer.sentence == best.sentence or wording.WAVERING.search(best.before) for peer in wavering
-    ):
+    weighed = any(peer.sentence == best.sentence or wording.WAVERING.search(best.before) for peer in wavering)
+    overrules = best.stated and wording.CONTRAST.search(best.before) and not wording.WAVERING.search(best.clause)
+    if weighed and not (best.concluded or overrules):
         return "one of several possibilities"
-    if (best.operand and not re.fullmatch(r" ?/ ?\d+\W*", best.after)) or wording.UNFINISHED.search(text[-20:]):
+    is_score = re.fullmatch(r" ?/ ?\d+\W*", best.after)  # "2/5"
+    if (best.operand and not is_score) or text.endswith((" +", " ×", " ÷")):
         return "a step of a calculation"
     listed = {peer.value for peer in peers if peer.given and not (peer.background or peer.aside)}
     singled_out = best.concluded or (best.stated and all(peer.sentence != best.sentence for peer in peers))

@@ -12,10 +12,10 @@ from banc.grading.spelled import SPELLED, spelled_value
 from banc.question import Question
 
 _MONTHS = (
-    "jan(?:v|vier|uary)? fevr?|fevrier|feb(?:ruary)? mar(?:s|ch)? avr(?:il)?|apr(?:il)? mai|may juin|june? "
-    "juil(?:l|let)?|july? aout|aug(?:ust)? sep(?:t|tembre|tember)? oct(?:obre|ober)? nov(?:embre|ember)? "
-    "dec(?:embre|ember)?"
-).split()
+    *("jan(?:v|vier|uary)?", "fevr?|fevrier|feb(?:ruary)?", "mar(?:s|ch)?", "avr(?:il)?|apr(?:il)?", "mai|may"),
+    *("juin|june?", "juil(?:l|let)?|july?", "aout|aug(?:ust)?", "sep(?:t|tembre|tember)?", "oct(?:obre|ober)?"),
+    *("nov(?:embre|ember)?", "dec(?:embre|ember)?"),
+)
 MONTH = rf"(?:{'|'.join(_MONTHS)})\b"
 _DAY = r"\d\d?(?:\^?(?:er|st|nd|rd|th|eme|e))?"
 _YEAR = r"(?:(?:\.?,? (?:de l'annee |de |of )?|[-/])(?P<y>\d{4}|(?<=[-/])\d\d|\d\d(?=\.?$))\b)?"
@@ -24,11 +24,12 @@ _FORMS = [
     for form in (
         r"(?P<y>\d{4})(?P<s>[-/.])(?P<m>\d\d?)(?P=s)(?P<d>\d\d?)(?:T[\d:.]{5,15}Z?)?(?!\d)",
         r"(?P<d>\d\d?)(?P<s> ?/ ?|[-.]| (?=\d\d \d{4}))(?P<m>\d\d?)(?P=s)(?P<y>\d{4}|\d\d)(?![./-]?\d)",
-        rf"(?P<d>{_DAY}|premier|first|{SPELLED})(?: of |[ /-])(?P<m>{MONTH}){_YEAR}",
+        rf"(?P<d>{_DAY}|premier|first|(?<!-)(?>{SPELLED}))(?: of |[ /-])(?P<m>{MONTH}){_YEAR}",
         rf"(?P<m>{MONTH})\.? (?:the )?(?P<d>{_DAY})\b(?![.,]\d\d?\b| \d{{3}}\b| ?[€%]){_YEAR}",
         r"(?P<d>\d\d)/(?P<m>\d\d)(?![/\d])",
     )
 ]
+_MAY_HOLD_DATE = re.compile(rf"\d ?[-/.] ?\d|\d\d \d{{4}}|\b{MONTH}", re.I)  # spares most answers five searches
 # In "le 29 ou le 30 avril", the first day borrows its month from the second.
 _EARLIER_DAY = re.compile(rf"(?<![\w/.-])({_DAY})(?: (?:ou|et|au|or|and|to) (?:le |the )?|-)$", re.I)
 
@@ -43,7 +44,7 @@ def faults(question: Question) -> Iterator[str]:
 def find_dates(text: str) -> list[re.Match[str]]:
     """The dates of a text; where two forms overlap, the fuller one."""
     matches: list[re.Match[str]] = []
-    for form in _FORMS:
+    for form in _FORMS if _MAY_HOLD_DATE.search(text) else ():
         found = list(form.finditer(text))
         matches += found
         text = form.sub(lambda match: "\0" * len(match[0]), text) if found else text

@@ -13,15 +13,18 @@ from banc.question import Question
 
 _OPPOSITES = ({"oui", "non"}, {"yes", "no"}, {"vrai", "faux"}, {"true", "false"})
 _SEPARATOR = r"(?:,? (?:ou|or|et|and) |[,;/|] ?| [/|] |\n[-*• ]*)"
-_NAME = r"\b[A-Z][\w+#-]*+(?: [A-Z][\w+#-]*+){0,4}"
+_NAME = r"\b[A-Z][\w+#-]{0,40}+(?: [A-Z][\w+#-]{0,40}+){0,4}"
 _DATA = r"(?: ?\([^()]{0,80}\)|(?: [a-z']+){0,3} ?[:=\d](?:[^,;.?!\nA-Z]|[.,]\d|HT|TTC){0,60}?)?"
 _NOT_IN_LABEL = (
-    r"(?!(?:ou|or|et|and|par|parmi|entre|est|il|elle|en|comme|selon|sans|puis|\w+ment|with|as|is|it|only)\b)"
+    r"(?!(?:ou|or|et|and|une?|l[ae]|par|parmi|entre|est|il|elle|en|comme|selon|sans|puis|\w+ment|with|as|is|it|only)\b)"
 )
 _PHRASE = rf"\b{_NOT_IN_LABEL}[\w+#]++(?:[ '-]{_NOT_IN_LABEL}[\w+#]++){{0,3}}"
 # How a question offers labels: as names, each perhaps with its figures, or as short phrases.
 _LISTS = [
-    (re.compile(rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}(?:l[ae] |l'|a )?{_NAME})+"), re.compile(rf"\([^()]*\)|({_NAME})")),
+    (
+        re.compile(rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}(?:l[ae] |l'|une? |an? )?{_NAME})+"),
+        re.compile(rf"\([^()]*\)|({_NAME})"),
+    ),
     (re.compile(rf"{_PHRASE}(?:{_SEPARATOR}{_PHRASE})+"), re.compile(f"({_PHRASE})")),
 ]
 # A name that nobody listed is a rival where it stands as an alternative or as the answer.
@@ -31,7 +34,8 @@ _UNLISTED = re.compile(
 # "Non" before a word negates that word, and a lone letter is often a word: "il y a", "c'est", "À noter".
 _PLAIN_WORD = re.compile(
     r"(?:(?<=[a-z] )non|[Nn]o)[ -](?!mais|parce|puis|pour|dans|sauf|selon|vous|because|since)[a-z]{4}"
-    r"|(?<=\w ou )(?<!(?i:oui) ou )non|[A-Za-z]'|(?<=[\w'] )[a-z] \w|(?<![\w,:] )A (?!est\b|is\b|car\b|ou\b|or\b|et\b|a\b)[a-z]"
+    r"|(?<=\w ou )(?<!(?i:oui) ou )non"
+    r"|[A-Za-z]'|(?<=[\w'] )[a-z] \w|(?<![\w,:] )A (?!est\b|is\b|car\b|ou\b|or\b|et\b|a\b)[a-z]"
 )
 
 
@@ -55,7 +59,8 @@ def grade(question: Question, answer: str) -> Verdict:
         for match in labels.finditer(text):
             key = _key(match[0])
             if " " in key or not _PLAIN_WORD.match(text, match.start()):
-                yield Mention(*match.span(), key, key in expected)
+                reworded = f"non {key}" in expected and text.endswith("pas ", 0, match.start())  # "pas conforme"
+                yield Mention(*match.span(), key, key in expected, unsure=reworded)
         for match in _UNLISTED.finditer(text):
             if not labels.search(match[0]):
                 yield Mention(*match.span(), _key(match[0]), False)

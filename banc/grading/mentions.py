@@ -24,7 +24,7 @@ class Mention:
     right: bool
     unsure: bool = False  # another reading could be defended
     unit: str = ""
-    plain_word: bool = False  # it may be no value at all: "un", "neuf"
+    plain_word: bool = False  # a value only if the question asks for its unit: "une facture", "article 12"
     # `situate` fills in the rest.
     written: str = ""
     sentence: int = 0
@@ -38,6 +38,7 @@ class Mention:
     conditional: bool = False
     negated: bool = False  # the subject of a negative verb
     operand: bool = False
+    quoted: bool = False
     background: bool = False  # it supports another statement of its sentence
     aside: bool = False  # its sentence is a check, a caveat or a supposition
     hedged: bool = False
@@ -101,7 +102,7 @@ def _describe(mention: Mention, text: str, heading: str) -> None:
         or (not mention.given and wording.BREAKDOWN.search(f"{before[-60:]}@{after[:40]}"))
     )
     opened_as_aside = wording.ASIDE.match(before) or wording.ASIDE.match(heading) or "en effet" in before
-    mention.aside = bool(wording.CONTRARY_TO_FACT.search(before) or (opened_as_aside and not mention.concluded))
+    mention.aside = bool(wording.SUPPOSITION.search(before) or (opened_as_aside and not mention.concluded))
     mention.emphasis = 0 if mention.operand else _emphasis(mention, text, heading)
 
 
@@ -126,7 +127,7 @@ def _dismiss(mention: Mention, text: str) -> None:
         mention.dismissed = "denied"
     elif not mention.given and wording.BOUND.search(mention.before[-20:]):
         mention.dismissed, mention.unsure = "a bound", True
-    elif mention.after.endswith("?") and "," not in mention.after:
+    elif mention.after.endswith("?") and "," not in mention.after and len(text) > len(mention.written) + 4:
         mention.dismissed, mention.unsure = "asked about", True
 
 
@@ -142,9 +143,10 @@ def _mark_echoes(mentions: list[Mention], text: str, question: str) -> None:
         _, end, word_count = passages[index] if index >= 0 else (0, 0, 0)
         inside = [mention for mention in group if mention.given and mention.start < end]
         for mention in inside:
-            quoted = word_count >= min(QUOTE_WORDS, len(asked))
-            mention.background |= quoted
-            if (quoted and asks_again) or any(o.value != mention.value and o.unit == mention.unit for o in inside):
+            mention.quoted = word_count >= QUOTE_WORDS
+            mention.background |= mention.quoted
+            several = any(other.value != mention.value and other.unit == mention.unit for other in inside)
+            if several or (mention.quoted and asks_again):
                 mention.dismissed, mention.unsure = "echoed", False
     if asked == [word[0] for word in words]:  # too short for a passage, perhaps
         for mention in mentions:
@@ -165,6 +167,8 @@ def _mark_hedges(mentions: list[Mention], text: str) -> None:
         elif not (first.dismissed or second.dismissed or first.operand or second.operand):
             second.hedged = _side_by_side(first, second, gap)
             first.hedged |= second.hedged
+            if second.hedged and first.unit and not wording.ALTERNATIVE.fullmatch(gap):
+                first.unsure = second.unsure = True  # amounts are also listed to show the work
 
 
 def _side_by_side(first: Mention, second: Mention, gap: str) -> bool:
@@ -172,8 +176,10 @@ def _side_by_side(first: Mention, second: Mention, gap: str) -> bool:
         return False  # "432, ou 396 si le taux baisse" answers, then adds another case
     if wording.ALTERNATIVE.fullmatch(gap):
         return True
+    if first.given != second.given or wording.CHANGE.search(first.before):
+        return False  # "ramené de 280 à 238" goes from the question's value to the result
     if wording.RANGE.search(f"{first.before[-20:]}@{gap}@"):
-        return not wording.CHANGE.search(first.before)
+        return True
     ends_item = wording.ALONE.match(second.after) or re.match(r" (?:ou|or|et|and) ", second.after)
     in_line = "\n" not in gap or not re.search("[a-z]", first.before)
     return bool(wording.ENUMERATION.fullmatch(gap) and ends_item and in_line)

@@ -6,40 +6,40 @@ from collections.abc import Callable, Iterator
 from decimal import MAX_PREC, Context, Decimal
 
 from banc.grading.commitment import decide
-from banc.grading.mentions import Mention
 from banc.grading.dates import MONTH, find_dates
+from banc.grading.mentions import Mention
 from banc.grading.rule import Rule, Verdict
 from banc.grading.spelled import SPELLED, spelled_value
 from banc.question import Question
 
 _EXACT = Context(prec=MAX_PREC)
 _SCALES = {"k": 3, "mille": 3, "thousand": 3, "m": 6, "million": 6, "md": 9, "milliard": 9, "billion": 9, "bn": 9}
+_MINUS = r"(?<![\w%)€])-[€$£]?|(?<==\s)-\s|(?:^|(?<=\bde\s)|(?<=[:=]\s)|(?<=\best\s))(?i:moins|minus)\s"
+_NOT_IN_A_WORD = r"(?:(?<![\w^])|(?<=EUR|USD|CHF)|(?<=[\d ]x))(?<!\d[.,])(?<![a-z]{2}-)"
+_GROUPED = r"[1-9]\d{0,2}(?P<group>[ '.,])\d{3}(?:(?P=group)\d{3}){0,9}(?:(?!(?P=group))[.,]\d++)?(?!\d)"
+_SCALE = r"(?:[kK]|Mds?|M|bn)(?=\b|EUR)|(?i:mille|thousand|(?:million|milliard|billion)s?)\b"
 _NUMBER = re.compile(
-    rf"""(?P<minus>(?<![\w%)€])-[€$£]?|(?:^|(?<=\bde\ )|(?<=[:=]\ )|(?<=\best\ ))(?i:moins|minus)\ |(?<==\ )-\ )?
-    (?: (?:(?<![\w^])|(?<=EUR|USD|CHF)|(?<=[\d\ ]x))(?<!\d[.,])
-        (?P<digits>[1-9]\d{{0,2}}(?P<group>[ '.,])\d{{3}}(?:(?P=group)\d{{3}}){{0,9}}(?:(?!(?P=group))[.,]\d++)?(?!\d)
-          |\d++(?:[.,]\d++)?)
-        (?:€(?P<cents>\d\d)\b|e(?P<exponent>[-+]?\d\d?)\b
-          |\ ?(?P<scale>(?:[kK]|Mds?|M|bn)(?=\b|EUR)|(?i:mille|thousand|(?:million|milliard|billion)s?)\b)
-          (?:\ (?P<rest>\d{{3}}\ \d{{3}})\b)?)?
-      | (?<![\w-])(?<!pour\ )(?<!per\ )(?<!virgule\ )(?P<words>(?i:(?>{SPELLED})))(?!\ virgule|\ et\ demi) )""",
-    re.X,
+    rf"(?=[-.\w])(?P<minus>{_MINUS})?(?:{_NOT_IN_A_WORD}(?P<digits>{_GROUPED}|\d++(?:[.,]\d++)?|(?<!\S)\.\d++)"
+    rf"(?:€(?P<cents>\d\d)\b|e(?P<exponent>[-+]?\d\d?)\b| ?(?P<scale>{_SCALE})(?: (?P<rest>\d{{3}} \d{{3}})\b)?)?"
+    rf"|(?<![\w-])(?<!pour )(?<!per )(?<!virgule )(?P<words>(?i:(?>{SPELLED})))(?! virgule| et demi))"
 )
 _UNIT = re.compile(
     r"[ \x01\x03]{0,2}(?:d'|de )?([%€$£]|(?!(?:ou|or|et|and|a|to|si|if|x|au|en|sur|pour)\b)[a-z]+)", re.I
 )
 _UNIT_NAMES = {"euro": "€", "eur": "€", "dollar": "$", "percent": "%"}
-# Digits that belong to something else: a code, an ordinal, a time of day, a heading, a month's year.
+_NUMBERED = re.compile(r"\b(etape|step|article|option|methode|cas|page) $", re.I)
+# Digits that belong to something else: a code, an ordinal, a time of day, a version, a telephone, a month's year.
 _NOT_A_NUMBER = re.compile(
-    r"\b(?!EUR|USD|CHF)[A-Z]{1,8}(?:-?\d++)(?:[-/.]\d++)*+|\b\d++(?:ere?|e|eme|nde?|st|rd|th|[A-JLN-WYZ])\b"
+    r"\b(?!EUR|USD|CHF)[A-Z]{1,8}(?:-?\d++)(?:[-/.]\d++)*+|\b\d++(?:ere?|e|eme|nde?|st|rd|th|[A-DFG])\b"
     r"|\b\d\d?(?:h ?|:)[0-5]\d\b|\b\d++(?:\.\d++){2,}+(?<!\.\d{3})|\b0\d(?: \d\d){4}\b"
-    rf"|(?i:\b(?:etape|step|article|option|methode|n°) ?\d++|\b{MONTH} (?:19|20)\d\d\b(?! ?€))"
+    rf"|(?i:\b{MONTH} (?:19|20)\d\d\b(?! ?€))"
 )
 _LIST_MARKER = re.compile(r"(?:^[ #\x01]{0,6}|(?<=[.:;] ))(\d\d?)[.)](?=\x01? \S)", re.M)
 # "Un", "one" and "neuf" are plain words too: they are numbers only where a count stands.
 _COUNTS = re.compile(
     r"(?:\b(?:qu'|seulement |only |exactement |exactly |just )(?:une?|one)|(?:une?|one)(?= seule?\b| unique| sur )"
-    r"|(?:^|[:=\x01\x02] ?|\b(?:a|de|c'est|sont|soit|donc|reste|is|are|(?:reponse|total) est) )(?:(?:une?|one)(?![ -]\w)|neuf)|neuf(?= \w+[sx]\b))",
+    r"|(?:^|[:=\x01\x02] ?|\b(?:a|de|c'est|sont|soit|donc|reste|is|are|(?:reponse|total) est) )"
+    r"(?:(?:une?|one)(?![ -]\w)|neuf)|neuf(?= \w+[sx]\b))",
     re.I | re.M,
 )
 
@@ -67,16 +67,19 @@ def grade(question: Question, answer: str) -> Verdict:
         text = _without_other_digits(text)
         counts = {match.end() for match in _COUNTS.finditer(text)}
         for match in _NUMBER.finditer(text):
-            if readings := _readings(match):
+            if readings := _readings(match, question.question):
                 right = any(map(accepts, readings))
                 unit = unit_match[1].lower().removesuffix("s") if (unit_match := _UNIT.match(text, match.end())) else ""
+                numbered = unit != "€" and _NUMBERED.search(text, max(0, match.start() - 8), match.start())
+                article = match[0].lower() in ("un", "une", "one", "neuf") and match.end() not in counts
+                unsigned = question.attendu < 0 and not match["minus"] and accepts(readings[0].copy_negate())
                 yield Mention(
                     *match.span(),
                     readings[0],
                     right,
-                    unsure=right and not accepts(readings[0]),
-                    unit=_UNIT_NAMES.get(unit, unit),
-                    plain_word=match[0].lower() in ("un", "une", "one", "neuf") and match.end() not in counts,
+                    unsure=unsigned or (right and not accepts(readings[0])),  # "une baisse de 5 %" may mean -5
+                    unit=numbered[1].lower() if numbered else _UNIT_NAMES.get(unit, unit),
+                    plain_word=article or bool(numbered),
                 )
 
     return decide(question.question, answer, read, _written(question))
@@ -84,17 +87,14 @@ def grade(question: Question, answer: str) -> Verdict:
 
 def _without_other_digits(text: str) -> str:
     spans = [match.span() for match in _NOT_A_NUMBER.finditer(text)]
-    spans += [match.span() for match in find_dates(text) if match.groupdict().get("y") or not match["m"].isdigit()]
+    spans += [match.span() for match in find_dates(text) if _is_surely_a_date(match)]
     # "2. Lille et Metz" is an answer; numbering counts up from 1.
     markers = list(_LIST_MARKER.finditer(text))
     numbering = 0
     for marker in markers if any(int(marker[1]) == 2 for marker in markers) else []:
-        if (
-            int(marker[1]) == 1
-            or (int(marker[1]) == numbering + 1 and text[marker.start() - 2] != ":")
-            or (numbering and text[marker.start() - 1] == "\n")
-        ):
-            numbering = int(marker[1])
+        number, opens_line = int(marker[1]), text[marker.start() - 1] == "\n"
+        if number == 1 or (numbering and opens_line) or (number == numbering + 1 and text[marker.start() - 2] != ":"):
+            numbering = number
             spans.append(marker.span(1))
     characters = list(text)
     for start, end in spans:
@@ -102,7 +102,12 @@ def _without_other_digits(text: str) -> str:
     return "".join(characters)
 
 
-def _readings(match: re.Match[str]) -> list[Decimal]:
+def _is_surely_a_date(match: re.Match[str]) -> bool:
+    """Without a year, "12/20" may be a mark, and "mars 12" the figure for March."""
+    return bool(match.groupdict().get("y")) or (match["m"].isalpha() and match.start("d") < match.start("m"))
+
+
+def _readings(match: re.Match[str], question: str) -> list[Decimal]:
     """The values that a number can have, the French one first."""
     sign = "-" if match["minus"] else ""
     if match["words"]:
@@ -117,13 +122,14 @@ def _readings(match: re.Match[str]) -> list[Decimal]:
     exponent = _SCALES.get((match["scale"] or "").lower().removesuffix("s"), match["exponent"] or 0)
     if match["rest"] and exponent == 6 and digits.isdigit():  # "2 millions 500 000"
         readings = [f"{digits}.{match['rest'].replace(' ', '')}"]
-    return [Decimal(f"{sign}{reading}e{exponent}") for reading in readings]
+    # Asked for a figure in k€, a model may well write "12 k€" for 12.
+    scaled_question = match["scale"] and re.search(rf"(?<![^\W\d]){match['scale']}s?\b", question, re.I)
+    exponents = (exponent, 0) if scaled_question and "en euros" not in question else (exponent,)
+    return [Decimal(f"{sign}{reading}e{power}") for power in exponents for reading in readings]
 
 
 def _is_number(value: object) -> bool:
-    return (isinstance(value, int) and not isinstance(value, bool)) or (
-        isinstance(value, float) and math.isfinite(value)
-    )
+    return math.isfinite(value) if isinstance(value, float) else isinstance(value, int) and not isinstance(value, bool)
 
 
 def _written(question: Question) -> str:

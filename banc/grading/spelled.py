@@ -1,6 +1,5 @@
 """Whole numbers written in French or English words."""
 
-import re
 from contextlib import suppress
 
 from text_to_num import text2num

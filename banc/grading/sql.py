@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from banc.errors import BancError
-from banc.grading.wording import CORRECTION
 from banc.grading.rule import Rule, Verdict, excerpt, failure, is_text
 from banc.grading.sql_worker import Rows, run
 from banc.grading.text import plain
+from banc.grading.wording import CORRECTION
 from banc.question import Question
 
 _STATEMENT = (
@@ -20,7 +20,8 @@ _QUOTED = r"""'[^']*+'?|"[^"]*+"?|`[^`]*+`?|\[[^\]]*+\]?|--[^\n]*+|/\*(?s:.*?)(?
 _FENCED = re.compile(r"```(?:(?!select|with)\w*+[ \r]*\n|sql(?:ite)? )?(.*?)(?:```|\Z)", re.I | re.S)
 # Outside a fence, a query ends at its semicolon or at the first line that reads as a sentence.
 _UNFENCED = re.compile(
-    rf"(?:(?<=`){_STATEMENT}[^`]*+|\b{_STATEMENT}(?:{_QUOTED}|;\s*+(?={_STATEMENT})|[^;\n]|\n(?![^\n]*[.:!]\s*?$))*+)",
+    rf"(?<=`){_STATEMENT}[^`]*+|(?:^[ \t]*+|(?<=: )|\b(?=(?-i:SELECT|WITH)))(?={_STATEMENT})(?![^\n]{{0,200}}:\r?$)"
+    rf"(?:{_QUOTED}|;\s*+(?={_STATEMENT})|[^;\n]|\n(?![^\n]*[.:!] ?\r?$|(?-i:(?<=\n\n)[A-Z][a-zé']+ [a-zé])))*+",
     re.I | re.M,
 )
 _run_reference = lru_cache(maxsize=64)(run)
@@ -61,7 +62,7 @@ def grade(question: Question, answer: str) -> Verdict:
 def _queries(answer: str) -> list[str]:
     blocks = [block for block in _FENCED.findall(answer) if re.search(_STATEMENT, block, re.I)]
     # A block that only sets up example tables is no query.
-    queries = [block for block in blocks if re.search(r"\b(?:select|values)\b(?<!\) values)", block, re.I)] or blocks
+    queries = [block for block in blocks if re.search(r"\bselect\b", block, re.I)] or blocks
     if not queries:
         queries = [query.strip().removesuffix(".").removesuffix("**") for query in _UNFENCED.findall(answer)]
     return list(dict.fromkeys(query.strip() for query in queries))

@@ -2,9 +2,9 @@
 
 import atexit
 import faulthandler
-import itertools
 import os
 import pickle
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -29,6 +29,8 @@ _LOCK = threading.Lock()
 def run(base: str, query: str) -> Rows | str:
     """The rows of a query on a fresh copy of the base, or why there are none."""
     with _LOCK:
+        if _worker(os.getpid()).poll() is not None:
+            _worker.cache_clear()
         worker = _worker(os.getpid())
         assert worker.stdin and worker.stdout
         try:
@@ -83,7 +85,7 @@ def _rows(base: str, query: str) -> Rows | str:
         database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
         cursor, size_bytes = database.execute(query), 0
         rows: Rows = []
-        for row in itertools.islice(cursor, MAX_ROWS + 1):
+        for row in cursor:
             rows.append(row)
             size_bytes += sum(map(sys.getsizeof, row))
             if size_bytes > MAX_RESULT_BYTES or len(rows) > MAX_ROWS:
@@ -92,6 +94,7 @@ def _rows(base: str, query: str) -> Rows | str:
 
 
 def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the owner
     while True:
         base, query = pickle.load(sys.stdin.buffer)  # EOFError ends the worker with its owner
         faulthandler.dump_traceback_later(MAX_TIME_S, exit=True)

@@ -1,0 +1,43 @@
+"""The files of model-labelled cases, and what holds for every question in them."""
+
+from pathlib import Path
+
+import pytest
+
+from banc.grading import RULES, grade, noter
+from banc.question import Question
+from tests.benchmarks.grading import main, read_cases
+
+FOLDER = Path(__file__).parent
+SETTLED = read_cases(FOLDER / "grading-cases.jsonl") + read_cases(FOLDER / "small-model-answers.jsonl")
+HARD = read_cases(FOLDER / "business-answers.jsonl")
+QUESTIONS = list({case["question"]["id"]: case["question"] for case in SETTLED + HARD}.values())
+
+
+@pytest.mark.parametrize("case", SETTLED, ids=lambda case: case["question"]["id"])
+def test_settled_case(case):
+    verdict = grade(case["question"], case["answer"])
+    assert verdict.ok == case["ok"], verdict.reason
+    assert verdict.format_ok <= verdict.ok <= verdict.found
+
+
+def test_hard_cases_are_seldom_misjudged_and_never_silently():
+    verdicts = [(case, grade(case["question"], case["answer"])) for case in HARD]
+    misjudged = [(case["answer"], verdict) for case, verdict in verdicts if verdict.ok != case["ok"]]
+    assert len(misjudged) <= 0.03 * len(HARD)
+    assert [answer for answer, verdict in misjudged if not verdict.doubtful] == []
+
+
+@pytest.mark.parametrize("question", QUESTIONS, ids=lambda question: question["id"])
+def test_the_reference_passes_and_the_question_does_not(question):
+    reference = RULES[question["type"]].reference(Question(**{"categorie": "", **question}))
+    assert reference is None or grade(question, reference).format_ok
+    if question["type"] in ("contient", "nombre", "date"):
+        text = question["question"]
+        for echo in (text, text.upper(), f"Question : {text}", f"{text}\n{text}", f"**{text}**"):
+            assert not noter(question, echo), echo
+
+
+def test_the_benchmark_prints_its_figures(capsys):
+    main([str(FOLDER / "small-model-answers.jsonl")])
+    assert "accuracy 100.0% (27), false passes 0.0% (0), false fails 0.0% (0), doubtful" in capsys.readouterr().out

@@ -1,0 +1,107 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from banc.errors import BancError
+from banc.grading import grade, noter
+from banc.grading.sql import reference_rows
+from banc.question import Question
+
+BASE = """CREATE TABLE t(id INTEGER PRIMARY KEY, client TEXT, montant REAL);
+INSERT INTO t VALUES (1, 'A', 0.1), (2, 'B', 0.2), (3, 'B', 0.3), (4, 'C', 0.3)"""
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
+
+
+def question(reference="SELECT COUNT(*) FROM t", base=BASE):
+    return Question("q1", "sql", "", "sql", reference, base=base)
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer", "ok"),
+    [
+        ("SELECT id FROM t", "SELECT id FROM t ORDER BY id DESC", True),
+        ("SELECT id FROM (SELECT id FROM t ORDER BY id)", "SELECT id FROM t ORDER BY id DESC", True),
+        ("SELECT RANK() OVER (ORDER BY id) FROM t", "SELECT id FROM t ORDER BY id DESC", True),
+        ("SELECT id FROM t WHERE client <> 'order by' -- order by", "SELECT id FROM t ORDER BY id DESC", True),
+        ("SELECT id FROM t ORDER BY montant;", "SELECT id FROM t ORDER BY montant, id DESC", True),
+        ("SELECT id FROM t ORDER BY montant -- croissant", "SELECT id FROM t ORDER BY client, id DESC", False),
+        ("SELECT id FROM t ORDER BY montant DESC LIMIT 2", "SELECT 3 UNION ALL SELECT 4", True),
+        ("SELECT id FROM t ORDER BY montant DESC LIMIT 2", "SELECT 4 UNION ALL SELECT 3", True),
+        ("SELECT 1 UNION SELECT 2 ORDER BY 1", "SELECT 2 UNION ALL SELECT 1", False),
+        ("SELECT client FROM t", "SELECT DISTINCT client FROM t", False),
+        ("SELECT id, client FROM t", "SELECT client, id FROM t", False),
+        ("SELECT SUM(montant) FROM t WHERE id < 3", "SELECT 0.3", True),
+        ("SELECT 1234567890.12", "SELECT 1234567890.13", False),
+        ("SELECT 4", "SELECT 4.0", True),
+        ("SELECT 4", "SELECT '4'", False),
+        ("SELECT 4", "SELECT value FROM json_each('[4]')", True),
+    ],
+)
+def test_same_rows(reference, answer, ok):
+    assert noter(question(reference), answer) == ok
+
+
+def test_a_limit_that_cuts_through_a_tie_is_doubtful():
+    reference = question("SELECT id FROM t ORDER BY montant DESC LIMIT 1")
+    failed = [verdict for verdict in (grade(reference, f"SELECT {id}") for id in (3, 4)) if not verdict.ok]
+    assert [verdict.doubtful for verdict in failed] == [True]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "La requête est `SELECT COUNT(*) FROM t`, tout simplement.",
+        "Voici : select count(*) from t; elle compte les lignes.",
+        "To select the count, use SELECT COUNT(*) FROM t.",
+        "Select them with this query:\nSELECT COUNT(*)\n\nFROM t\nC'est tout.",
+        "**SELECT COUNT(*) FROM t**",
+        "```sql SELECT COUNT(*) FROM t```",
+        "```SELECT\nCOUNT(*) FROM t```",
+        "```sql\n-- l'effectif\nSELECT COUNT(*) FROM t WHERE client <> ';';",
+        "```sql\nCREATE TABLE t(id);\nINSERT INTO t VALUES (1);\n```\n```sql\nSELECT COUNT(*) FROM t\n```",
+        "```sql\nSELECT COUNT(*) FROM t\n```\nPour le détail :\n```sql\nSELECT * FROM t\n```",
+        "```sql\nSELECT * FROM t\n```\nPardon :\n```sql\nSELECT COUNT(*) FROM t\n```",
+    ],
+)
+def test_the_query_is_found(answer):
+    assert noter(question(), answer)
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("DELETE FROM t", "more than read"),
+        ("WITH x AS (SELECT 1) DELETE FROM t", "more than read"),
+        ("PRAGMA hard_heap_limit = 1", "more than read"),
+        ("ATTACH '{file}' AS other", "more than read"),
+        ("VACUUM INTO '{file}'", "fails"),
+        ("SELECT load_extension('{file}')", "fails"),
+        ("SELECT COUNT(*) FROM t; DROP TABLE t", "one statement"),
+        ("SELECT zeroblob(1000000000)", "too big"),
+        ("SELECT printf('%1000000000d', 1)", "The query"),
+        (ENDLESS + "SELECT group_concat(i) FROM (SELECT i FROM n LIMIT 100000)", "too big"),
+        (ENDLESS + "SELECT printf('%90000d', i) FROM n ORDER BY 1", "memory limit"),
+        (ENDLESS + "SELECT i FROM n", "too many rows"),
+        (ENDLESS + "SELECT zeroblob(90000) FROM n", "too many rows"),
+    ],
+)
+def test_a_query_is_confined_and_leaves_no_trace(query, reason, tmp_path):
+    verdict = grade(question(), query.format(file=tmp_path / "other.db"))
+    assert not verdict.ok
+    assert reason in verdict.reason
+    assert list(tmp_path.iterdir()) == []
+    assert noter(question(), "SELECT COUNT(id) FROM t")
+
+
+def test_threads_get_their_own_rows():
+    with ThreadPoolExecutor(4) as pool:
+        verdicts = list(pool.map(lambda n: noter(question(), f"SELECT {n % 5}"), range(40)))
+    assert verdicts == [n % 5 == 4 for n in range(40)]
+
+
+def test_reference_rows():
+    assert reference_rows(question()) == [(4,)]
+    with pytest.raises(BancError, match=r"q1: the query in `attendu` fails.*no such table"):
+        reference_rows(question("SELECT * FROM absente"))
+    with pytest.raises(BancError, match="q1: `base` fails"):
+        grade(question(base="CREATE TABL t"), "Je ne sais pas.")

@@ -1,0 +1,121 @@
+"""The fields of a verdict, JSON, faulty questions and hostile answers."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from banc.errors import BancError
+from banc.grading import grade, noter, pattern
+
+PRICE = {"type": "nombre", "attendu": 288}
+ORDER = {"type": "json", "attendu": {"ville": "Tours", "taux": 0.055, "lignes": [{"n": 1}]}}
+GOOD = '{"ville": "Tours", "taux": 0.055, "lignes": [{"n": 1}]}'
+ONE_OF_EACH = [
+    {**PRICE, "question": "Que font 1 et 2, sur 288 ?"},
+    ORDER,
+    {"type": "contient", "attendu": "NON", "question": "Réponds par OUI ou NON."},
+    {"type": "date", "attendu": "2026-05-01"},
+    {"type": "regex", "attendu": "^2;vendredi$"},
+    {"type": "sql", "attendu": "SELECT n FROM t", "base": "CREATE TABLE t(n); INSERT INTO t VALUES (288)"},
+]
+PIECES = ["288", "1", "NON", "oui", " ", "\n", "{", "}", '{"a":', '"', "(", "*", "```", "\\boxed{", ",", ".", "-", "="]
+PIECES += [
+    " ou ",
+    "pas ",
+    "1er mai",
+    "un ",
+    "SELECT ",
+    "'",
+    "\u0301",
+    "\x00",
+    "\x01",
+    "\ud800",
+    "٣",
+    "ı",
+    "ſ",
+    "e9",
+    "?",
+]
+
+
+@pytest.mark.parametrize(
+    ("answer", "fields", "reason"),
+    [
+        ("288,00", (True, True, True, False), 'The answer is "288,00", as expected.'),
+        ("**288**", (True, True, False, False), 'The answer settles on "288", as expected.'),
+        ("288 € (240 € + 48 € de TVA)", (True, True, False, False), 'The answer settles on "288", as expected.'),
+        ("288 pommes 290 poires", (True, True, False, True), 'The answer seems to settle on "288", as expected.'),
+        ("pas 288 mais 280", (False, True, False, False), '"288" is only denied.'),
+        ("288 ou 290", (False, True, False, False), '"288" is only one of several values offered.'),
+        ("288 + 2 = 290", (False, True, False, False), 'The answer settles on "290", not "288".'),
+        ("280", (False, False, False, False), '"288" is not in the answer, whose last value is "280".'),
+        ("<think>288", (False, False, False, False), "The model reasoned and gave no answer."),
+    ],
+)
+def test_fields(answer, fields, reason):
+    verdict = grade(PRICE, answer)
+    assert (verdict.ok, verdict.found, verdict.format_ok, verdict.doubtful) == fields
+    assert verdict.reason == reason
+
+
+@pytest.mark.parametrize(
+    ("answer", "ok"),
+    [
+        (GOOD.replace("0.055", "0.0552"), True),
+        (GOOD.replace("0.055", "0.06"), False),
+        (GOOD.replace("0.055", "1e999999999999999999999"), False),
+        (GOOD.replace("1}", '1.0, "note": "{"}'), True),
+        (GOOD.replace("1}", "true}"), False),
+        (GOOD.replace("}]", '}, {"n": 2}]'), False),
+        ('{"commande": ' + GOOD, False),
+        ("{commande: " + GOOD + "}", False),
+        ('{"a": 1,} puis ' + GOOD, True),
+        ('```\n{"a": \n```\n' + GOOD, True),
+        ("Une accolade { seule, puis " + GOOD, True),
+    ],
+)
+def test_json(answer, ok):
+    assert noter(ORDER, answer) == ok
+
+
+def test_json_blocks_that_disagree_are_doubtful():
+    verdict = grade(ORDER, '{"ville": "?"} ' + GOOD)
+    assert (verdict.ok, verdict.doubtful, verdict.reason) == (False, True, '`ville` is "?", where "Tours" is expected.')
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected", "keys", "message"),
+    [
+        *[("nombre", value, {}, "finite number") for value in (True, "288", float("nan"), None)],
+        ("nombre", 1, {"tolerance": -1}, "`tolerance`"),
+        *[("contient", value, {}, "list of words") for value in ([], [""], "_", 3, ["a", None])],
+        ("contient", "PAIE", {"choix": ["RH"]}, "not among `choix`"),
+        ("contient", "PAIE", {"choix": "PAIE"}, "`choix` must be a list"),
+        *[("json", value, {}, "`attendu`") for value in ({}, [1], {"a": float("inf")})],
+        *[("regex", value, {}, "pattern") for value in ("(", "", 3)],
+        *[("date", value, {}, "YYYY-MM-DD") for value in ("2026-02-30", "20260101", "01/05/2026", 3)],
+        ("sql", "SELECT 1", {}, "`base`"),
+        ("juge", "Un texte.", {"grille": []}, "`grille`"),
+        ("juge", "Un texte.", {"grille": ["poli"]}, "judge=MODEL, or --judge"),
+        ("numero", 1, {}, "unknown type"),
+    ],
+)
+def test_a_faulty_question_is_refused(kind, expected, keys, message):
+    with pytest.raises(BancError, match=f"Question q1.*{message}"):
+        grade({"id": "q1", "type": kind, "attendu": expected, **keys}, "288")
+
+
+def test_a_backtracking_pattern_is_a_fault_of_the_question(monkeypatch):
+    monkeypatch.setattr(pattern, "TIME_LIMIT_S", 0.05)
+    with pytest.raises(BancError, match=r"Question q1.*backtracking"):
+        grade({"id": "q1", "type": "regex", "attendu": "^(a|aa)+$"}, "a" * 200 + "!")
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(), st.sampled_from([1, 1, 1, 300]))
+def test_any_text_gets_a_verdict_with_a_short_reason(text, repeats):
+    for question in ONE_OF_EACH:
+        verdict = grade(question, text * repeats)
+        assert verdict.format_ok <= verdict.ok <= verdict.found
+        assert len(verdict.reason) < 200
+        assert "\n" not in verdict.reason
