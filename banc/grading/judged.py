@@ -10,7 +10,7 @@ from banc.question import Question
 def faults(question: Question) -> Iterator[str]:
     if not is_text(question.attendu):
         yield "`attendu` must be a text: write the reference answer"
-    if not is_text_list(question.grille):
+    if question.grille is not None and not is_text_list(question.grille):
         yield '`grille` must be a non-empty list of texts: give the criteria, as in ["cite le délai"]'
 
 

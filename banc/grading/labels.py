@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 
 from banc.grading.commitment import decide
@@ -33,7 +32,7 @@ _UNLISTED = re.compile(
 )
 # "Non" before a word negates that word, and a lone letter is often a word: "il y a", "c'est", "À noter".
 _PLAIN_WORD = re.compile(
-    r"(?:(?<=[a-z] )non|[Nn]o)[ -](?!mais|parce|puis|pour|dans|sauf|selon|vous|because|since)[a-z]{4}"
+    r"(?:(?<=[a-z] )non|[Nn]o)[ -](?!mais|parce|puis|pour|dans|sauf|selon|vous|because|since|\w+ment\b)[a-z]{4}"
     r"|(?<=\w ou )(?<!(?i:oui) ou )non"
     r"|[A-Za-z]'|(?<=[\w'] )[a-z] \w|(?<![\w,:] )A (?!est\b|is\b|car\b|ou\b|or\b|et\b|a\b)[a-z]"
 )
@@ -66,8 +65,10 @@ def grade(question: Question, answer: str) -> Verdict:
                 yield Mention(*match.span(), _key(match[0]), False)
 
     verdict = decide(question.question, answer, read, _words(question)[0])
-    if not verdict.found and _finder(expected).search(plain(answer)):
-        return replace(verdict, found=True, reason=f'"{excerpt(_words(question)[0])}" is only part of another phrase.')
+    if not verdict.found and _finder(expected).search(text := plain(answer)):
+        as_plain_word = any(_key(label) in expected for label in labels.findall(text))
+        reason = f'"{excerpt(_words(question)[0])}" is only part of another {"phrase" if as_plain_word else "label"}.'
+        return Verdict(False, True, False, as_plain_word, reason)
     return verdict
 
 
@@ -97,9 +98,9 @@ def _key(label: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _finder(keys: frozenset[str]) -> re.Pattern[str]:
-    """Longest first, so that NON CONFORME is not read as CONFORME."""
+    """Longest first, so that NON CONFORME is not read as CONFORME; nor is C++ read as C, or 12,5 as 12."""
     spellings = ("[ -]".join(map(re.escape, key.split())) for key in sorted(keys, key=len, reverse=True))
-    return re.compile(rf"(?<!\w)(?:{'|'.join(spellings)})(?![\w+#])", re.I)
+    return re.compile(rf"(?<!\w)(?!(?<=\d[.,])\d)(?:{'|'.join(spellings)})(?![\w+#]|(?<=\d)[.,]\d)", re.I)
 
 
 RULE = Rule("words", faults, grade, lambda question: _words(question)[0], ("choix",))

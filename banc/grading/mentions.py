@@ -148,9 +148,19 @@ def _mark_echoes(mentions: list[Mention], text: str, question: str) -> None:
             several = any(other.value != mention.value and other.unit == mention.unit for other in inside)
             if several or (mention.quoted and asks_again):
                 mention.dismissed, mention.unsure = "echoed", False
-    if asked == [word[0] for word in words]:  # too short for a passage, perhaps
+    _mark_loose_copy(mentions, [word[0] for word in words], asked)
+
+
+def _mark_loose_copy(mentions: list[Mention], words: list[str], asked: list[str]) -> None:
+    """Small models copy with slips: most of the question's length, and hardly a word of their own."""
+    vocabulary = set(asked)
+    if sum(word in vocabulary for word in words) >= max(0.7 * len(asked), 0.85 * len(words)):
+        verbatim = asked == words
         for mention in mentions:
-            mention.dismissed, mention.unsure = "echoed", False
+            stands_out = mention.stated or mention.concluded or wording.NOTHING.fullmatch(mention.before)
+            said_again = mention is mentions[-1] and any(other.value == mention.value for other in mentions[:-1])
+            if verbatim or (mention.given and not (stands_out or said_again) and not mention.dismissed):
+                mention.dismissed, mention.unsure = "echoed", not verbatim
 
 
 def _mark_hedges(mentions: list[Mention], text: str) -> None:

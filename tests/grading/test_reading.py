@@ -110,6 +110,7 @@ def test_of_two_readings_only_the_french_one_is_sure(answer, value, doubtful):
         ({"type": "date", "attendu": "2026-03-04"}, "03/04/2026", False),
         ({"type": "contient", "attendu": "aujourd'hui"}, "Aujourd’hui.", True),
         ({"type": "contient", "attendu": "C"}, "C++", False),
+        ({"type": "contient", "attendu": "12"}, "12,5", False),
         ({"type": "contient", "attendu": "à revoir"}, "A_REVOIR", True),
         ({"type": "regex", "attendu": "^OUI$"}, "oui", False),
         ({"type": "regex", "attendu": "^OUI$"}, "**OUI**", True),
