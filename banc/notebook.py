@@ -6,7 +6,8 @@ from IPython.core.getipython import get_ipython
 
 from banc.errors import BancError
 from banc.question import Question
-from banc.questions.check import check_questions
+from banc.questions.check import Findings, check_questions
+from banc.report.display import preformatted
 
 
 def refuse_unknown_parameters() -> None:
@@ -20,10 +21,14 @@ def refuse_unknown_parameters() -> None:
         known += names
 
 
-def refuse_faulty_questions(questions: list[Question], *, quiet: bool = False) -> None:
-    """Print what `banc check` finds. A fault would make every model's score wrong, so it stops the run."""
+def show_findings(questions: list[Question]) -> None:
+    """Show what `banc check` finds, and stop at a fault."""
     findings = check_questions(questions)
-    if not quiet:
-        print(findings, flush=True)
+    preformatted(str(findings))
+    refuse_faults(findings)
+
+
+def refuse_faults(findings: Findings) -> None:
+    """A faulty question would make every model's score wrong."""
     if findings.faults:
         raise BancError("\n- ".join(["The questions have faults; mend them, then run again:", *findings.faults]))

@@ -12,6 +12,7 @@ import pandas as pd
 from banc.errors import BancError
 
 ALPHA = 0.05
+TIE_GAP = 0.05
 _POWER = 0.8
 _SHARE_STEPS = 60  # shares over up to 6 repeats are whole numbers of these
 _OPTIONAL_COLUMNS = (
@@ -32,7 +33,7 @@ class Comparison:
     winner: str | None  # None if unproven
     a_ahead: list[str]  # ids of the questions
     b_ahead: list[str]
-    questions_to_settle: int | None  # in all, if the difference seen is real; None when there is none
+    questions_to_settle: int | None  # in all, to prove the difference seen, or one of TIE_GAP when there is none
 
 
 def shares(df: pd.DataFrame) -> pd.DataFrame:
@@ -168,11 +169,11 @@ def _tango_interval(gained: float, lost: float, count: int, alpha: float) -> tup
     return -upper_bound(lost, gained), upper_bound(gained, lost)
 
 
-def _questions_needed(mean_square: float, difference: float, alpha: float) -> int | None:
+def _questions_needed(mean_square: float, difference: float, alpha: float) -> int:
     """The usual sample size of a paired test, for 4 chances in 5 of proving this difference."""
     if not difference:
-        return None
+        mean_square, difference = max(mean_square, TIE_GAP), TIE_GAP
     z_alpha, z_power = NormalDist().inv_cdf(1 - alpha / 2), NormalDist().inv_cdf(_POWER)
     spread = z_alpha * math.sqrt(mean_square) + z_power * math.sqrt(max(0, mean_square - difference**2))
-    # The last term allows for the exact test, which is stricter than the normal one.
-    return math.ceil((spread / difference) ** 2 + 2 * mean_square / difference**2)
+    # The last term is a continuity correction: the exact test is stricter than the normal one.
+    return math.ceil((spread / difference) ** 2 + 2 / abs(difference))

@@ -13,7 +13,7 @@ from banc.calls.client import Client
 from banc.calls.endpoint import WHOLE_URL_ENV, shown_url
 from banc.cli.jobs import STARTER, read_notebook, run_notebook, write_notebook
 from banc.errors import BancError, check_number, refusing_disk_faults
-from banc.notebook import refuse_faulty_questions
+from banc.notebook import refuse_faults
 from banc.paths import project_folder, resolve, shown
 from banc.questions import load_questions
 from banc.questions.check import check_questions
@@ -21,6 +21,7 @@ from banc.questions.load import default_file
 from banc.questions.workbook import write_workbook
 from banc.report.choice import Limits, recommend
 from banc.report.page import report_html
+from banc.report.wording import counted
 from banc.runs.folder import existing_run, read_questions, run_folder, write_whole
 from banc.runs.forecast import forecast
 from banc.runs.journal import journal_path, labelled_journals, spending
@@ -46,7 +47,9 @@ def run(models: list[str], dry_run: bool, questions: str | None = None, out: str
     judge = judge_client(options["judge"], options.get("base_url"), clients[0]) if "judge" in options else None
     loaded, file = read_questions(questions)
     folder = run_folder(out, file)
-    refuse_faulty_questions(loaded, quiet=True)
+    refuse_faults(findings := check_questions(loaded))
+    advice = " `banc check` has advice on them." * bool(findings.advice)
+    print(f"{counted(len(loaded), 'question')} in {questions or default_file()}.{advice}")
     if dry_run:
         print(forecast(clients, judge, folder, loaded, repeats))
         return DONE

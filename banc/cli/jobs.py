@@ -37,6 +37,7 @@ def run_notebook(name: str, output: Path, parameters: dict[str, Any]) -> Any:
                 stdout_file=sys.stdout,
                 stderr_file=sys.stderr,
                 extra_arguments=["--log-level=ERROR"],
+                shutdown_kernel="immediate",  # a graceful one interrupts the kernel, which then prints an error
             )
     except papermill.PapermillExecutionError as error:
         if error.ename == "BancError":

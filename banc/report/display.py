@@ -25,6 +25,10 @@ def heading(title: str) -> None:
     _publish(f"<h2>{html.escape(title)}</h2>", title)
 
 
+def preformatted(text: str) -> None:
+    _publish(f'<pre style="white-space:pre-wrap">{html.escape(text)}</pre>', text)
+
+
 def show(table: pd.DataFrame) -> None:
     if not table.empty:
         _publish(_table_html(table), _table_text(table))

@@ -32,7 +32,7 @@ def model_looks(summary: pd.DataFrame) -> dict[str, dict[str, Any]]:
     looks = {}
     for index, (model, incomplete) in enumerate(sorted(zip(summary["model"], summary["incomplete"], strict=True))):
         colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
-        fill = "none" if incomplete else colour
+        fill = "none" if incomplete else f"{colour}b0"  # see-through, so that a point never hides another
         looks[model] = {"color": colour, "marker": marker, "markerfacecolor": fill, "markersize": 8, "linestyle": ""}
     return looks
 
@@ -40,7 +40,7 @@ def model_looks(summary: pd.DataFrame) -> dict[str, dict[str, Any]]:
 def label(text: str, width: int = 42) -> str:
     """On two lines at most, keeping the end, where names differ."""
     text = "".join(char if char.isprintable() else " " for char in text)
-    lines = textwrap.wrap(text, width)
+    lines = [line.replace("/ ", "/") for line in textwrap.wrap(text.replace("/", "/ "), width)]  # break after a slash
     short = clipped(text, 2 * width - 6)
     return "\n".join(lines) if len(lines) <= 2 else f"{short[:width]}\n{short[width:]}"
 

@@ -8,7 +8,7 @@ import pandas as pd
 from banc.calls.prices import money
 from banc.report.choice import common_questions
 from banc.report.wording import UNKNOWN, days, interval, listed, percent, points, seconds
-from banc.stats import ALPHA, compare_shares, holm, shares, summarize
+from banc.stats import ALPHA, TIE_GAP, compare_shares, holm, shares, summarize
 
 
 def standings(df: pd.DataFrame) -> pd.DataFrame:
@@ -58,7 +58,8 @@ def head_to_head(df: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for pair, p_value in zip(alone, holm([pair.p_value for pair in alone]), strict=True):
         needed = compare_shares(by_question, pair.a, pair.b, ALPHA / len(pairs)).questions_to_settle
-        unsettled = f"about {max(needed, pair.questions + 1):,}" if needed else "no gap to measure"
+        unsettled = f"about {max(needed or 0, pair.questions + 1):,}"
+        unsettled += "" if pair.difference else f", for a gap of {100 * TIE_GAP:g} points"
         gap = f"{points(pair.difference)} ({points(pair.low)} to {points(pair.high)})"
         rows.append(
             {

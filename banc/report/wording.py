@@ -22,7 +22,7 @@ def interval(low: float, high: float) -> str:
 
 
 def points(gap: float) -> str:
-    return f"{100 * gap:+.{1 if 0 < abs(gap) < 0.1 else 0}f}"
+    return f"{100 * gap:+.{1 if abs(gap) < 0.1 else 0}f}" if gap else "0"
 
 
 def seconds(value_s: float) -> str:

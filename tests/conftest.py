@@ -1,0 +1,34 @@
+import socket
+
+import pytest
+
+from banc.calls import client
+from banc.calls.providers import PROVIDERS
+from tests.fake_server import FakeServer
+from tests.helpers import solve
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty working folder, with none of the developer's keys, and retries that do not wait."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    for name in ["BANC_API_KEY", "AZURE_OPENAI_ENDPOINT", *(p.key_env for p in PROVIDERS.values() if p.key_env)]:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(client, "RETRY_WAITS_S", (0, 0, 0))
+    return folder
+
+
+@pytest.fixture
+def server(project):
+    with FakeServer(solve) as started:
+        yield started
+
+
+@pytest.fixture
+def dead_url():
+    """A loopback port that is ours, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}/v1"
