@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -49,13 +50,16 @@ def situate(mentions: list[Mention], written: str, question: str, given: set[Has
     """Describe each mention from the plain text around it; the question is in lower case."""
     text = written.lower()
     ends = [0, *(end.end() for end in wording.SENTENCE_END.finditer(text)), len(text)]
+    per_sentence = Counter(bisect_right(ends, mention.start) - 1 for mention in mentions)
     for mention in mentions:
         mention.written, mention.given = excerpt(written[mention.start : mention.end]), mention.value in given
         mention.sentence = bisect_right(ends, mention.start) - 1
         start = max(ends[mention.sentence], mention.start - CONTEXT_CHARS)
         end = min(ends[bisect_right(ends, mention.end - 1)], mention.end + CONTEXT_CHARS)
         mention.before, mention.after = text[start : mention.start], text[mention.end : end].rstrip()
-        _describe(mention, text, _heading(text[max(0, start - CONTEXT_CHARS) : start]))
+        _describe(
+            mention, text, _heading(text[max(0, start - CONTEXT_CHARS) : start]), per_sentence[mention.sentence] == 1
+        )
         _dismiss(mention, text)
     if any(mention.given for mention in mentions):
         _mark_echoes(mentions, text, question)
@@ -83,7 +87,7 @@ def _heading(above: str) -> str:
     return ""
 
 
-def _describe(mention: Mention, text: str, heading: str) -> None:
+def _describe(mention: Mention, text: str, heading: str, alone: bool) -> None:
     before, after = mention.before, mention.after
     mention.clause = f"{wording.CLAUSE_END.split(before)[-1]} {wording.CLAUSE_END.split(after, 1)[0]}"
     mention.stated = bool(wording.STATED.search(before[-40:]))
@@ -97,12 +101,14 @@ def _describe(mention: Mention, text: str, heading: str) -> None:
         mention.operand
         or mention.plain_word
         or before.rfind("(") > before.rfind(")")
-        or wording.PREPOSITION.search(before[-40:])
+        or (wording.PREPOSITION.search(before[-40:]) and not (mention.concluded and alone))
         or wording.SUBORDINATE.search(before[-100:])
         or (not mention.given and wording.BREAKDOWN.search(f"{before[-60:]}@{after[:40]}"))
     )
     opened_as_aside = wording.ASIDE.match(before) or wording.ASIDE.match(heading) or "en effet" in before
-    mention.aside = bool(wording.SUPPOSITION.search(before) or (opened_as_aside and not mention.concluded))
+    # "Ce serait 96 €" is a polite answer; "avec un autre taux, ce serait 96 €" is another case.
+    supposed = wording.SUPPOSITION.search(before) and (mention.given or wording.OTHER_CASE.search(before + after))
+    mention.aside = bool(supposed or (opened_as_aside and not mention.concluded))
     mention.emphasis = 0 if mention.operand else _emphasis(mention, text, heading)
 
 

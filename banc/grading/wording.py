@@ -38,6 +38,7 @@ CONCLUSION = _any(_SO, "finale?|finalement|definitive|je (?:retiens|choisis|dira
 CONTRAST = _any(_BUT, "cependant|toutefois|neanmoins|however")
 CONDITION = _any(_IF, r"quand|lorsque|when|(?:option|hypothese|scenario|cas|possibilite) \w")
 SUPPOSITION = _any(r"\w+[^tp]erai(?:en)?t|serai(?:en)?t|ferait|aurait|obtiendrait|pourrait|(?<!\bi )would|could")
+OTHER_CASE = _any(_IF, _BUT, "avec|sans|pour|autre|with|without|for|some")
 WAVERING = _any(_DEPENDING, r"depend\w*|hesit\w+|peut.etre|pourrait|(?:mais|peut) aussi|autant|either|maybe|might")
 CHANGE = _any(r"pass\w+|hausse|baisse|augment\w+|diminu\w+|rose|fell|went")
 REFUSAL = _any(

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from banc.grading import grade
 
+HOSTILE_PIECES = ["{", '{"a":', "9", "1 ", "un ", "A-", "*a ", "\\boxed{", "pas 288 ou NON. ", "select 1;"]
+
 
 def read_cases(path):
     """One JSON object a line, with `question`, `answer` and the right verdict `ok`."""
@@ -44,11 +46,25 @@ def speed_line(cases):
     return f"{grading_s * 10_000:.1f} s for 10,000 answers, {grading_s / baseline_s:.0f} times the baseline"
 
 
+def growth_line(cases):
+    """The slowest hostile answer of 1 MB, against the same text ten times shorter."""
+    questions = {case["question"]["type"]: case["question"] for case in cases}.values()
+
+    def seconds(question, piece, size):
+        return seconds_each(lambda text: grade(question, text), [piece * (size // len(piece))])
+
+    timings = [(seconds(question, piece, 10**6), question, piece) for question in questions for piece in HOSTILE_PIECES]
+    slowest_s, question, piece = max(timings, key=lambda timing: timing[0])
+    ratio = slowest_s / seconds(question, piece, 10**5)
+    return f"slowest 1 MB answer ({piece!r}, {question['type']}): {slowest_s:.1f} s, {ratio:.0f} times that of 100 kB"
+
+
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--show", action="store_true", help="print the misjudged cases")
     parser.add_argument("--ids", default="", help="keep the questions whose id holds this pattern")
+    parser.add_argument("--hostile", action="store_true", help="also time hostile answers of 1 MB")
     options = parser.parse_args(arguments)
     for path in options.files:
         cases = [case for case in read_cases(path) if re.search(options.ids, str(case["question"].get("id", "")))]
@@ -57,6 +73,8 @@ def main(arguments=None):
             continue
         graded = [(case, grade(case["question"], case["answer"])) for case in cases]
         print(f"  {accuracy_line(graded)}\n  {speed_line(cases)}")
+        if options.hostile:
+            print(f"  {growth_line(cases)}")
         for case, verdict in graded:
             if options.show and verdict.ok != case["ok"]:
                 doubt = " (doubtful)" if verdict.doubtful else ""
