@@ -19,29 +19,35 @@ def decide(question: str, answer: str, read: Callable[[str], Iterable[Mention]],
     if any(mention.plain_word for mention in mentions):  # "une facture" is a count if the question counts invoices
         counted = set(asked_for(plain(question).lower())[:2])
         mentions = [mention for mention in mentions if not mention.plain_word or counted & set(stems(mention.unit))]
-    if not any(mention.right for mention in mentions):
-        last = f', whose last value is "{excerpt(text[mentions[-1].start : mentions[-1].end])}"' if mentions else ""
-        return failure(f"{expected} is not in the answer{last}.", doubtful=any(mention.unsure for mention in mentions))
-    if mentions[0].end - mentions[0].start == len(text) and answer != question.strip():
+    found = any(mention.right for mention in mentions)
+    if found and mentions[0].end - mentions[0].start == len(text) and answer != question.strip():
         bare = not re.search(r"[*`\\{~]|^_", answer)
-        return Verdict(True, True, bare, mentions[0].unsure, f'The answer is "{excerpt(text)}", as expected.')
+        return Verdict(
+            True, True, bare, mentions[0].unsure, f'The answer is "{excerpt(text)}", as expected.', mentions[0].value
+        )
     looping = len(mentions) > MAX_MENTIONS
     del mentions[MAX_MENTIONS // 2 : -MAX_MENTIONS // 2]
     question = plain(question)
     situate(mentions, text, question.lower(), {mention.value for mention in read(question) if not mention.plain_word})
     live = [mention for mention in mentions if not mention.dismissed]
+    weights = _weigh(live, text.lower(), question.lower()) if live else {}
+    top = max(live, key=lambda mention: (weights[mention], mention.right, mention.start), default=None)
+    value = top.value if top and not top.hedged else None
+    if not found:
+        reason = f'The answer settles on "{top.written}", not {expected}.' if top and value else ""
+        doubtful = any(mention.unsure and not mention.dismissed and not mention.hedged for mention in mentions)
+        return failure(reason or f"{expected} is not in the answer.", doubtful=doubtful, value=value)
     if any(mention.right for mention in live):
-        ok, doubtful, reason = _choose(live, text.lower(), question.lower(), expected)
-        return Verdict(ok, True, False, doubtful or looping, reason)
+        ok, doubtful, reason = _choose(weights, text.lower(), question.lower(), expected)
+        return Verdict(ok, True, False, doubtful or looping, reason, value if top and top.right == ok else None)
     right = [mention for mention in mentions if mention.right]
     reason = f"{expected} is only {right[-1].dismissed if right else 'passed through'}."
-    return Verdict(False, True, False, looping or any(mention.unsure for mention in right), reason)
+    return Verdict(False, True, False, looping or any(mention.unsure for mention in right), reason, value)
 
 
-def _choose(live: list[Mention], text: str, question: str, expected: str) -> tuple[bool, bool, str]:
+def _choose(weights: dict[Mention, int], text: str, question: str, expected: str) -> tuple[bool, bool, str]:
     """Whether the answer passes, whether that is doubtful, and why. On a tie, the base rule decides."""
-    weights = _weigh(live, text, question)
-    ranked = sorted(live, key=lambda mention: (weights[mention], mention.start), reverse=True)
+    ranked = sorted(weights, key=lambda mention: (weights[mention], mention.start), reverse=True)
     best = next(mention for mention in ranked if mention.right)
     rivals = [mention for mention in ranked if not mention.right]
     lead = weights[best] - weights[rivals[0]] if rivals else 2 * CLEAR_LEAD
@@ -117,7 +123,7 @@ def _reservation(best: Mention, rivals: list[Mention], lead: int, text: str, que
     negative_question = re.search(r"\b(?:pas|not)\b", question)
     if best.negated and not negative_question and set(asked_for(question)) & set(stems(best.after)):
         return "denied"
-    if best.quoted and best.conditional and isinstance(best.value, str):
+    if best.quoted and best.conditional and best.is_label:
         return "quoted with the rule that leads to it"
     wavering = [peer for peer in peers if wording.WAVERING.search(peer.before + peer.clause)]
     weighed = any(peer.sentence == best.sentence or wording.WAVERING.search(best.before) for peer in wavering)

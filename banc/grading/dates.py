@@ -65,8 +65,9 @@ def grade(question: Question, answer: str) -> Verdict:
             if earlier := _EARLIER_DAY.search(text, max(0, match.start() - 16), match.start()):
                 days.insert(0, (earlier.span(1), _day(earlier[1])))
             for span, day in days:
-                right = (year, month, day) == (expected.year, expected.month, expected.day)
-                yield Mention(*span, (year, month, day), right, unsure=right and (month_first or not written_year))
+                value = f"{year:04}-{month:02}-{day:02}"
+                right = value == question.attendu
+                yield Mention(*span, value, right, unsure=right and (month_first or not written_year))
 
     return decide(question.question, answer, read, question.attendu)
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from banc.grading.numbers import acceptance
+from banc.grading.numbers import acceptance, canonical
 from banc.grading.rule import Rule, Verdict, excerpt, failure
 from banc.grading.text import composed
 from banc.question import Question
 
+MAX_DEPTH = 20
 # A brace that opens an object, well written or not; `{ville}` in the prose does not.
 _OPENING = re.compile(r"""\{\s*+(?:["'“}]|\w++\s*+:|/[/*])""")
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}]|```')
@@ -38,9 +39,10 @@ def grade(question: Question, answer: str) -> Verdict:
         for _, other in objects
         if difference or other.keys() >= question.attendu.keys()
     )
+    held = _canonical(question.attendu, value) if value.keys() & question.attendu.keys() else None
     if difference:
-        return failure(difference, doubtful=doubtful)
-    return Verdict(True, True, block == answer, doubtful, "The JSON object has every expected value.")
+        return failure(difference, doubtful=doubtful, value=held)
+    return Verdict(True, True, block == answer, doubtful, "The JSON object has every expected value.", held)
 
 
 def _objects(text: str) -> Iterator[tuple[str, Any]]:
@@ -80,6 +82,22 @@ def _difference(expected: Any, value: Any, path: str) -> str | None:
     else:
         same = expected is value
     return None if same else f"`{excerpt(path)}` is {_described(value)}, where {_described(expected)} is expected."
+
+
+def _canonical(expected: Any, value: Any, depth: int = 0) -> str:
+    """The value as JSON, without what does not count: extra keys, their order, case and trailing zeros."""
+    if depth > MAX_DEPTH:
+        return "…"
+    if isinstance(value, dict):
+        wanted = expected if isinstance(expected, dict) else dict.fromkeys(sorted(value))
+        pairs = (f'"{key}": {_canonical(wanted[key], value[key], depth + 1)}' for key in wanted if key in value)
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        model = expected[0] if isinstance(expected, list) and expected else None
+        return "[" + ", ".join(_canonical(model, item, depth + 1) for item in value) + "]"
+    if isinstance(value, Decimal):
+        return canonical(value)
+    return json.dumps(composed(value).strip().casefold() if isinstance(value, str) else value, ensure_ascii=False)
 
 
 def _described(value: Any) -> str:

@@ -59,16 +59,16 @@ def grade(question: Question, answer: str) -> Verdict:
             key = _key(match[0])
             if " " in key or not _PLAIN_WORD.match(text, match.start()):
                 reworded = f"non {key}" in expected and text.endswith("pas ", 0, match.start())  # "pas conforme"
-                yield Mention(*match.span(), key, key in expected, unsure=reworded)
+                yield Mention(*match.span(), key, key in expected, unsure=reworded, is_label=True)
         for match in _UNLISTED.finditer(text):
             if not labels.search(match[0]):
-                yield Mention(*match.span(), _key(match[0]), False)
+                yield Mention(*match.span(), _key(match[0]), False, is_label=True)
 
     verdict = decide(question.question, answer, read, _words(question)[0])
     if not verdict.found and _finder(expected).search(text := plain(answer)):
         as_plain_word = any(_key(label) in expected for label in labels.findall(text))
         reason = f'"{excerpt(_words(question)[0])}" is only part of another {"phrase" if as_plain_word else "label"}.'
-        return Verdict(False, True, False, as_plain_word, reason)
+        return Verdict(False, True, False, as_plain_word, reason, verdict.value)
     return verdict
 
 

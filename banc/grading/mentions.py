@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -21,10 +20,11 @@ class Mention:
 
     start: int
     end: int
-    value: Hashable
+    value: str  # in one spelling, however it was written
     right: bool
     unsure: bool = False  # another reading could be defended
     unit: str = ""
+    is_label: bool = False
     plain_word: bool = False  # a value only if the question asks for its unit: "une facture", "article 12"
     # `situate` fills in the rest.
     written: str = ""
@@ -46,7 +46,7 @@ class Mention:
     dismissed: str = ""  # why it cannot be the answer
 
 
-def situate(mentions: list[Mention], written: str, question: str, given: set[Hashable]) -> None:
+def situate(mentions: list[Mention], written: str, question: str, given: set[str]) -> None:
     """Describe each mention from the plain text around it; the question is in lower case."""
     text = written.lower()
     ends = [0, *(end.end() for end in wording.SENTENCE_END.finditer(text)), len(text)]
@@ -94,7 +94,7 @@ def _describe(mention: Mention, text: str, heading: str, alone: bool) -> None:
     mention.concluded = bool(wording.CONCLUSION.search(before))
     mention.conditional = bool(wording.CONDITION.search(mention.clause) or wording.CONDITION.match(before.strip()))
     mention.negated = bool(wording.NEGATED.match(after))
-    mention.operand = not isinstance(mention.value, str) and bool(
+    mention.operand = not mention.is_label and bool(
         wording.OPERATOR_BEFORE.search(before[-16:]) or wording.OPERATOR_AFTER.match(after)
     )
     mention.background = bool(
@@ -171,7 +171,7 @@ def _mark_loose_copy(mentions: list[Mention], words: list[str], asked: list[str]
 
 def _mark_hedges(mentions: list[Mention], text: str) -> None:
     """Values side by side, as alternatives, as a list or as a range, stand or fall together."""
-    listed: set[Hashable] = set()
+    listed: set[str] = set()
     for first, second in pairwise(mentions):
         listed = {*listed, first.value} if first.hedged else {first.value}
         comparable = first.unit == second.unit or not first.unit or not second.unit

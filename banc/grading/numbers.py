@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator
-from decimal import MAX_PREC, Context, Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 
 from banc.grading.commitment import decide
 from banc.grading.dates import MONTH, find_dates
@@ -12,7 +12,7 @@ from banc.grading.rule import Rule, Verdict
 from banc.grading.spelled import SPELLED, spelled_value
 from banc.question import Question
 
-_EXACT = Context(prec=MAX_PREC)
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _SCALES = {"k": 3, "mille": 3, "thousand": 3, "m": 6, "million": 6, "md": 9, "milliard": 9, "billion": 9, "bn": 9}
 _MINUS = r"(?<![\w%)€])-[€$£]?|(?<==\s)-\s|(?:^|(?<=\bde\s)|(?<=[:=]\s)|(?<=\best\s))(?i:moins|minus)\s"
 _NOT_IN_A_WORD = r"(?:(?<![\w^])|(?<=EUR|USD|CHF)|(?<=[\d ]x))(?<!\d[.,])(?<![a-z]{2}-)"
@@ -60,6 +60,12 @@ def acceptance(expected: float, tolerance: float | None = None) -> Callable[[Dec
     return lambda value: value == target or low < value < high
 
 
+def canonical(number: Decimal) -> str:
+    """One spelling for 504, 504.00 and 5.04e2."""
+    number = _EXACT.normalize(number) if number else Decimal(0)
+    return f"{number:f}" if abs(number.adjusted()) < 30 else str(number)
+
+
 def grade(question: Question, answer: str) -> Verdict:
     accepts = acceptance(question.attendu, question.tolerance)
 
@@ -75,7 +81,7 @@ def grade(question: Question, answer: str) -> Verdict:
                 unsigned = question.attendu < 0 and not match["minus"] and accepts(readings[0].copy_negate())
                 yield Mention(
                     *match.span(),
-                    readings[0],
+                    canonical(next(filter(accepts, readings), readings[0])),
                     right,
                     unsure=unsigned or (right and not accepts(readings[0])),  # "une baisse de 5 %" may mean -5
                     unit=numbered[1].lower() if numbered else _UNIT_NAMES.get(unit, unit),

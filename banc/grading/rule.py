@@ -14,6 +14,7 @@ class Verdict:
     format_ok: bool  # right, and nothing but the value
     doubtful: bool  # the rule had to choose: a person should look
     reason: str
+    value: str | None = None  # what the answer commits to, right or wrong, in one spelling
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Rule:
     extra_keys: tuple[str, ...] = ()
 
 
-def failure(reason: str, *, doubtful: bool = False) -> Verdict:
+def failure(reason: str, *, doubtful: bool = False, value: str | None = None) -> Verdict:
     """The verdict on an answer in which the expected value is not to be found."""
-    return Verdict(ok=False, found=False, format_ok=False, doubtful=doubtful, reason=reason)
+    return Verdict(ok=False, found=False, format_ok=False, doubtful=doubtful, reason=reason, value=value)
 
 
 def excerpt(value: object, max_chars: int = 40) -> str:

@@ -1,5 +1,6 @@
 """`sql`: the answer's query returns the same rows as the reference."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -51,12 +52,14 @@ def grade(question: Question, answer: str) -> Verdict:
     # What follows the first query is a variant of it, unless the model says that it corrects itself.
     if CORRECTION.search(plain(answer.partition(queries[0])[2].rpartition(queries[-1])[0]).lower()):
         queries.reverse()
-    difference, *others = (_difference(question, expected, query) for query in queries[:3])
+    results = [run(question.base or "", query) for query in queries[:3]]
+    difference, *others = (_difference(question, expected, rows) for rows in results)
+    value = None if isinstance(results[0], str) else _digest(results[0])
     doubtful = any(bool(other) != bool(difference) for other in others)
     if difference:
-        return failure(difference, doubtful=doubtful or _tie_groups(question, expected) is None)
+        return failure(difference, doubtful=doubtful or _tie_groups(question, expected) is None, value=value)
     bare = queries[0].rstrip("; \n") == answer.rstrip("; \n")
-    return Verdict(True, True, bare, doubtful, "The query returns the same rows as the reference.")
+    return Verdict(True, True, bare, doubtful, "The query returns the same rows as the reference.", value)
 
 
 def _queries(answer: str) -> list[str]:
@@ -68,8 +71,7 @@ def _queries(answer: str) -> list[str]:
     return list(dict.fromkeys(query.strip() for query in queries))
 
 
-def _difference(question: Question, expected: Rows, query: str) -> str | None:
-    rows = run(question.base or "", query)
+def _difference(question: Question, expected: Rows, rows: Rows | str) -> str | None:
     if isinstance(rows, str):
         return f"The query fails: {excerpt(rows, 100).rstrip('.')}."
     rows = _rounded(rows)
@@ -82,6 +84,14 @@ def _difference(question: Question, expected: Rows, query: str) -> str | None:
         if groups is None or any(Counter(rows[group]) != Counter(expected[group]) for group in groups):
             return "The query returns the right rows in the wrong order."
     return None
+
+
+def _digest(rows: Rows) -> str:
+    """The same text for the same rows, in any order."""
+    lines = sorted(
+        repr([int(v) if isinstance(v, float) and v.is_integer() else v for v in row]) for row in _rounded(rows)
+    )
+    return f"{len(rows)} row(s), #{hashlib.sha256(''.join(lines).encode()).hexdigest()[:8]}"
 
 
 def _rounded(rows: Rows) -> Rows:

@@ -48,7 +48,7 @@ PIECES += [
         ("pas 288 mais 280", (False, True, False, False), '"288" is only denied.'),
         ("288 ou 290", (False, True, False, False), '"288" is only one of several values offered.'),
         ("288 + 2 = 290", (False, True, False, False), 'The answer settles on "290", not "288".'),
-        ("280", (False, False, False, False), '"288" is not in the answer, whose last value is "280".'),
+        ("280", (False, False, False, False), 'The answer settles on "280", not "288".'),
         ("<think>288", (False, False, False, False), "The model reasoned and gave no answer."),
     ],
 )
@@ -76,6 +76,32 @@ def test_fields(answer, fields, reason):
 )
 def test_json(answer, ok):
     assert noter(ORDER, answer) == ok
+
+
+@pytest.mark.parametrize(
+    ("question", "answers", "value"),
+    [
+        (PRICE, ["504", "504,00 €", "Le total est de 504 € (dont 84 € de TVA)", "Pas 288 mais 504."], "504"),
+        (PRICE, ["288,0", "240 × 1,2 = 288"], "288"),
+        (PRICE, ["288 ou 290", "280 ou 290", "Je ne sais pas.", "Pas 280."], None),
+        (ONE_OF_EACH[2], ["Oui.", "**OUI**, bien sûr"], "oui"),
+        (ONE_OF_EACH[2], ["Réponds par OUI ou NON."], None),
+        (ONE_OF_EACH[3], ["Le 2 mai 2026.", "02/05/26"], "2026-05-02"),
+        (
+            ORDER,
+            ['{"ville": "Metz", "taux": 2}', '{"taux": 2.0, "x": 1, "ville": "METZ"}'],
+            '{"ville": "metz", "taux": 2}',
+        ),
+        (ONE_OF_EACH[5], ["SELECT rien"], None),
+    ],
+)
+def test_one_value_for_every_spelling(question, answers, value):
+    assert {grade(question, answer).value for answer in answers} == {value}
+
+
+def test_queries_with_the_same_rows_have_the_same_value():
+    values = [grade(ONE_OF_EACH[5], f"SELECT {what} FROM t").value for what in ("n + 1", "289.0", "n")]
+    assert values[0] == values[1] != values[2]
 
 
 def test_json_blocks_that_disagree_are_doubtful():
