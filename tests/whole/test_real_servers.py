@@ -1,0 +1,100 @@
+"""The bench against real Ollama and llama.cpp servers, on SmolLM2-135M: `make test-servers`."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+import requests
+from huggingface_hub import snapshot_download
+
+import banc
+from tests.helpers import ROOT, all_text, banc_command, write_questions
+
+pytestmark = pytest.mark.servers
+
+OLLAMA, LLAMA_SERVER = ROOT / ".servers/ollama/bin/ollama", ROOT / ".servers/llamacpp/bin/llama-server"
+CONTEXT_TOKENS = 1500  # no power of two, so that only the count's refusal to grow can show a slight cut
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, ready_url, environment=None):
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            for _ in range(300):
+                with suppress(requests.RequestException):
+                    if requests.get(ready_url, timeout=5).ok:
+                        break
+                time.sleep(0.2)
+            else:
+                pytest.fail(f"{command[0]} did not start")
+            yield
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def ollama(tmp_path_factory):
+    """Its address, and the GGUF file that it made."""
+    home, host = tmp_path_factory.mktemp("ollama"), f"127.0.0.1:{free_port()}"
+    patterns = {"allow_patterns": ["*.json", "model.safetensors"], "ignore_patterns": ["*/*"]}
+    shutil.copytree(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", **patterns), home / "weights")
+    (home / "Modelfile").write_text(f"FROM {home / 'weights'}\nPARAMETER num_thread 1\n")
+    settings = {"HOST": host, "MODELS": str(home / "models"), "NO_CLOUD": "1", "CONTEXT_LENGTH": str(CONTEXT_TOKENS)}
+    environment = os.environ | {"HOME": str(home)} | {f"OLLAMA_{name}": value for name, value in settings.items()}
+    with serving([OLLAMA, "serve"], f"http://{host}", environment):
+        options = {"env": environment, "check": True, "capture_output": True, "text": True, "timeout": 300}
+        subprocess.run([OLLAMA, "create", "smol", "-f", home / "Modelfile"], **options)
+        modelfile = subprocess.run([OLLAMA, "show", "smol", "--modelfile"], **options).stdout
+        yield f"http://{host}/v1", re.search(r"^FROM (.+)", modelfile, re.MULTILINE)[1]
+
+
+@pytest.fixture(scope="module")
+def servers(ollama):
+    port = free_port()
+    options = ["--offline", "--threads", "1", "--ctx-size", str(CONTEXT_TOKENS), "--host", "127.0.0.1"]
+    with serving([LLAMA_SERVER, "-m", ollama[1], "--port", str(port), *options], f"http://127.0.0.1:{port}/health"):
+        yield {"ollama": ollama[0], "llamacpp": f"http://127.0.0.1:{port}/v1"}
+
+
+@pytest.mark.parametrize("provider", ["ollama", "llamacpp"])
+def test_the_bench_runs(project, servers, provider):
+    shutil.copy(ROOT / "questions.json", ".")
+    done = banc_command("run", f"{provider}:smol", "--base-url", servers[provider], "--max-tokens", 24)
+    assert done.returncode == 0, done.stdout + done.stderr
+    df = banc.load_results()
+    assert df["ok"].count() == 15 and "truncated" in set(df["status"])
+    assert (df["ttft_s"] <= df["latency_s"]).all() and df["output_tokens"].between(1, 24).all()
+    assert df["tokens_per_s"].median() > 0
+    assert df["answer"].str.contains("é").any() and not df["answer"].str.contains("Ã").any()
+    # llama-server answers any name with the model that it has loaded, and may name it by its path.
+    assert df["departures"].str.contains("answered by").all() == (provider == "llamacpp")
+    assert "/blobs/" not in all_text("results")
+
+
+def test_ollama_names_an_unknown_model(project, servers):
+    assert "model's name" in banc.Client("ollama:absent", servers["ollama"]).discuter("Bonjour").error
+
+
+@pytest.mark.parametrize("provider", ["ollama", "llamacpp"])
+def test_a_document_past_the_context_is_an_error(project, servers, provider):
+    article = "Article {} : le salarié pose ses congés deux mois avant la date prévue, avec l'accord de son chef.\n"
+    lengths = {"fits": 20, "slightly-over": 45, "twenty-pages": 600}
+    for name, count in lengths.items():
+        Path(f"{name}.md").write_text("".join(map(article.format, range(count))), encoding="utf-8")
+    asked = {"categorie": "lecture", "question": "Faut-il un accord ?", "type": "contient", "attendu": "OUI"}
+    write_questions([asked | {"id": name, "document": f"{name}.md"} for name in lengths])
+    df = banc.measure(f"{provider}:smol", base_url=servers[provider], max_tokens=4)
+    assert list(df["status"] == "error") == [False, True, True]
+    assert df["reason"][1:].str.contains("OLLAMA_CONTEXT_LENGTH").all()
