@@ -29,7 +29,7 @@ def faults(question: Question) -> Iterator[str]:
 
 def grade(question: Question, answer: str) -> Verdict:
     objects = _objects(answer)
-    block, value = next(objects, ("", None))
+    block, value = next(objects, ("", {}))
     if not block:
         return failure("No JSON object in the answer decodes.")
     difference = _difference(question.attendu, value, "")
@@ -45,7 +45,7 @@ def grade(question: Question, answer: str) -> Verdict:
     return Verdict(True, True, block == answer, doubtful, "The JSON object has every expected value.", held)
 
 
-def _objects(text: str) -> Iterator[tuple[str, Any]]:
+def _objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """The outermost blocks that decode: what lies inside a broken one is broken with it."""
     end = 0
     while opening := _OPENING.search(text, end):
