@@ -1,6 +1,9 @@
 """One timed HTTP exchange. While the clock runs, bytes are only stamped; they are parsed afterwards."""
 
 import contextlib
+import http.client
+import io
+import math
 import socket
 import threading
 from collections.abc import Mapping
@@ -17,6 +20,7 @@ CONNECT_TIMEOUT_S = 5.0
 MAX_REPLY_BYTES = 32_000_000  # some 100,000 streamed tokens
 _READ_BYTES = 65_536
 _END_GRACE_S = 0.2
+_WATCH_EVERY_S = 0.05
 
 
 @dataclass
@@ -29,6 +33,51 @@ class Exchange:
     elapsed_s: float = 0.0
     limit: str | None = None  # "time" or "size", when we hung up
     failure: str | None = None  # of the network
+
+
+@dataclass
+class _Clock:
+    """Read at the socket, so that neither a handshake nor the HTTP libraries' own work counts as the model's time."""
+
+    sock: socket.socket | None = None
+    sent_at: float = 0.0
+    received_at: float = 0.0
+    timeout_s: float = math.inf
+
+
+class _StampedReader(io.RawIOBase):
+    def __init__(self, source: Any, clock: _Clock) -> None:
+        self._source, self._clock = source, clock
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> Any:
+        count = self._source.readinto(buffer)
+        self._clock.received_at = perf_counter()
+        return count
+
+    def close(self) -> None:
+        self._source.close()
+        super().close()
+
+
+def _timed_connection(plain: Any, clock: _Clock) -> Any:
+    class Response(http.client.HTTPResponse):
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs)
+            self.fp = io.BufferedReader(_StampedReader(self.fp.detach(), clock), _READ_BYTES)
+
+    class Connection(plain):  # type: ignore[misc]
+        response_class = Response
+
+        def endheaders(self, *args: Any, **kwargs: Any) -> None:
+            if self.sock is None:
+                self.connect()
+            clock.sent_at, clock.sock = perf_counter(), self.sock
+            super().endheaders(*args, **kwargs)
+
+    return Connection
 
 
 class Transport(HTTPAdapter):
@@ -49,69 +98,63 @@ class Transport(HTTPAdapter):
         if parts.hostname in ("localhost", "127.0.0.1", "::1"):
             self._options["proxies"] = {}
         self._pool: Any = None
-        self._socket: socket.socket | None = None
-        self._sent_at = 0.0
-
-    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
-        """The address's pool, whose connections start the clock once connected: a handshake is not a model's time."""
-        if self._pool is None:
-            transport = self
-            self._pool = super().get_connection_with_tls_context(*args, **kwargs)
-            plain: Any = self._pool.ConnectionCls
-
-            class Timed(plain):  # type: ignore[misc]
-                def request(self, *args: Any, **kwargs: Any) -> None:
-                    if self.sock is None:
-                        self.connect()
-                    transport._socket, transport._sent_at = self.sock, perf_counter()
-                    super().request(*args, **kwargs)
-
-            self._pool.ConnectionCls = Timed
-        return self._pool
+        self._clock, self._closed = _Clock(), threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def post(self, body: bytes, timeout_s: float) -> Exchange:
-        exchange = Exchange()
+        exchange, clock = Exchange(), self._clock
         self._request.prepare_body(body, None)
-        self._socket, self._sent_at = None, perf_counter()
-        # A socket's timeout only limits silence; the watchdog also ends a reply that trickles.
-        watchdog = threading.Timer(timeout_s, self._hang_up, [exchange])
-        watchdog.daemon = True
-        watchdog.start()
+        clock.timeout_s = timeout_s
         try:
-            timeout = (min(CONNECT_TIMEOUT_S, timeout_s), timeout_s + 1)
-            with self.send(self._request, timeout=timeout, **self._options) as response:
-                exchange.status, exchange.headers = response.status_code, response.headers
-                self._read(response.raw, exchange)
+            with self.send(self._request, timeout=(CONNECT_TIMEOUT_S, timeout_s + 1), **self._options) as response:
+                self._read(response, exchange)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             exchange.failure = _root_cause(error)
         finally:
-            exchange.elapsed_s, exchange.sent = perf_counter() - self._sent_at, self._socket is not None
-            watchdog.cancel()
-        if exchange.elapsed_s >= timeout_s:
+            exchange.sent, clock.sock = clock.sock is not None, None
+        exchange.elapsed_s = perf_counter() - clock.sent_at
+        if exchange.sent and exchange.elapsed_s >= timeout_s:
             exchange.limit = "time"
         return exchange
 
-    def _read(self, raw: Any, exchange: Exchange) -> None:
-        size, tail = 0, b""
-        while block := raw.read1(_READ_BYTES, decode_content=True):
-            exchange.arrivals_s.append(perf_counter() - self._sent_at)
+    def close(self) -> None:
+        self._closed.set()
+        super().close()
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        if self._pool is None:
+            self._pool = super().get_connection_with_tls_context(*args, **kwargs)
+            self._pool.ConnectionCls = _timed_connection(self._pool.ConnectionCls, self._clock)
+        return self._pool
+
+    def build_response(self, req: Any, resp: Any) -> Any:
+        """urllib3's response as it is: dressing it up would delay the first read."""
+        return resp
+
+    def _read(self, response: Any, exchange: Exchange) -> None:
+        exchange.status, exchange.headers = response.status, response.headers
+        clock, size, tail = self._clock, 0, b""
+        while block := response.read1(_READ_BYTES, decode_content=True):
+            exchange.arrivals_s.append(clock.received_at - clock.sent_at)
             exchange.blocks.append(block)
             size, tail = size + len(block), (tail + block[-32:])[-32:]
             if size > MAX_REPLY_BYTES:
                 exchange.limit = "size"
                 return
-            if tail.rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")) and self._socket:
+            if tail.rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")) and clock.sock:
                 # Reading the body's end keeps the connection, but a server that lingers is not waited for.
                 with contextlib.suppress(OSError, urllib3.exceptions.HTTPError):
-                    self._socket.settimeout(_END_GRACE_S)
-                    raw.read1(_READ_BYTES, decode_content=True)
+                    clock.sock.settimeout(_END_GRACE_S)
+                    response.read1(_READ_BYTES, decode_content=True)
                 return
 
-    def _hang_up(self, exchange: Exchange) -> None:
-        exchange.limit = "time"
-        if self._socket:
-            with contextlib.suppress(OSError):
-                self._socket.shutdown(socket.SHUT_RDWR)
+    def _watch(self) -> None:
+        """A socket's timeout only limits silence; this also ends a reply that trickles."""
+        clock = self._clock
+        while not self._closed.wait(_WATCH_EVERY_S):
+            if (sock := clock.sock) and perf_counter() - clock.sent_at >= clock.timeout_s:
+                with contextlib.suppress(OSError):
+                    sock.shutdown(socket.SHUT_RDWR)
 
 
 def _root_cause(error: BaseException) -> str:
