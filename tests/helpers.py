@@ -3,11 +3,16 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
+import pytest
+import requests
 
 from banc.runs.results import COLUMNS
 
@@ -52,7 +57,7 @@ def banc_command(*arguments):
 
 
 def results(**models):
-    """A results table from, for each model, its verdicts ("1", "0", "?" for an error; a list for repeats) and latency."""
+    """A results table from each model's verdicts ("1", "0", "?" for an error; a list for repeats) and latency."""
     rows = [
         {
             "model": model,
@@ -75,3 +80,25 @@ def results(**models):
         for number, mark in enumerate(round_marks, 1)
     ]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"ok": "boolean", "latency_s": float})
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, ready_url, environment=None):
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            for _ in range(300):
+                with suppress(requests.RequestException):
+                    if requests.get(ready_url, timeout=5).ok:
+                        break
+                time.sleep(0.2)
+            else:
+                pytest.fail(f"{command[0]} did not start")
+            yield
+        finally:
+            process.terminate()

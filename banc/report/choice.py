@@ -111,7 +111,7 @@ def common_questions(by_question: pd.DataFrame) -> pd.DataFrame:
 def _choose(within: list[Any], common: pd.DataFrame, margin: float) -> tuple[Any, bool, str]:
     leader, *rivals = within
     if not rivals:
-        return leader, False, "No other model is left to compare it with."
+        return leader, False, "There is no other candidate to compare it with."
     alpha = ALPHA / len(rivals)
     pairs = {rival.model: compare_shares(common, leader.model, rival.model, alpha) for rival in rivals}
     # Speed excuses a small loss, but not a model that left unanswered what the leader answered.
@@ -129,7 +129,7 @@ def _choose(within: list[Any], common: pd.DataFrame, margin: float) -> tuple[Any
     rival = (unproven or rivals)[0]
     other = f"{rival.model} ({rival.score}/{rival.total}, {seconds(rival.latency_median_s)})"
     if not unproven:
-        others = other if len(rivals) == 1 else f"each of the {len(rivals)} other models, first {other},"
+        others = other if len(rivals) == 1 else f"each of the {len(rivals)} other models, the closest being {other},"
         correction = f", corrected for {len(rivals)} comparisons" * (len(rivals) > 1)
         p_value = "p < 0.001" if max(corrected) < 0.001 else f"p = {max(corrected):.3f}"
         return leader, True, f"Its lead over {others} is proven ({p_value}{correction})."

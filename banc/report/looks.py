@@ -10,8 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from banc.report.wording import clipped
-
 PLOT_STYLE = {
     "text.parse_math": False,  # `$` in a name is a dollar
     "figure.constrained_layout.use": True,
@@ -24,7 +22,7 @@ PLOT_STYLE = {
 }
 # Okabe and Ito's palette for the colour-blind, less its yellow. With 12 markers, a pair comes back after 84 models.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_MARKERS = "os^DvPX*<>ph"
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "d", (4, 1, 0))
 
 
 def model_looks(summary: pd.DataFrame) -> dict[str, dict[str, Any]]:
@@ -38,11 +36,10 @@ def model_looks(summary: pd.DataFrame) -> dict[str, dict[str, Any]]:
 
 
 def label(text: str, width: int = 42) -> str:
-    """On two lines at most, keeping the end, where names differ."""
+    """On three lines at most, keeping the end, where names differ."""
     text = "".join(char if char.isprintable() else " " for char in text)
     lines = [line.replace("/ ", "/") for line in textwrap.wrap(text.replace("/", "/ "), width)]  # break after a slash
-    short = clipped(text, 2 * width - 6)
-    return "\n".join(lines) if len(lines) <= 2 else f"{short[:width]}\n{short[width:]}"
+    return "\n".join(lines if len(lines) <= 3 else [lines[0], f"{lines[1]}…", text[-width:]])
 
 
 def add_legend(figure: Figure, summary: pd.DataFrame, looks: dict[str, dict[str, Any]]) -> None:
@@ -59,10 +56,14 @@ def add_legend(figure: Figure, summary: pd.DataFrame, looks: dict[str, dict[str,
 
 def format_axes(axes: Axes, values: Iterable[float], ticks: int = 6) -> None:
     """An x axis from 0, or a logarithmic one when the values span more than thirtyfold."""
-    known = [value for value in values if value > 0] or [1.0]
-    if max(known) > 30 * min(known):
+    known = [value for value in values if value > 0]
+    if not known:
+        axes.set_xticks([])
+        axes.text(0.5, 0.5, "not measured", ha="center", color="grey", transform=axes.transAxes)
+    elif max(known) > 30 * min(known):
         axes.set(xscale="log", xlim=(min(known) / 1.6, max(known) * 1.6))
-        axes.xaxis.set_major_locator(LogLocator(numticks=ticks + 1))
+        has_room = ticks > 3 and max(known) < 1000 * min(known)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if has_room else (1,), numticks=ticks + 1))
         axes.xaxis.set_minor_formatter(NullFormatter())
     else:
         axes.set_xlim(0, 1.1 * max(known))

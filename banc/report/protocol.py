@@ -41,7 +41,7 @@ def read_protocol(df: pd.DataFrame, folder: PathLike | None = None) -> dict[str,
 def describe_protocol(protocol: dict[str, Any]) -> tuple[list[str], pd.DataFrame]:
     """What holds for all models, in sentences, and a row for each."""
     sentences = [
-        f"Run {protocol['run']}: {counted(protocol['questions'], 'question')}, asked one at a time after a warm-up, "
+        f"{counted(protocol['questions'], 'question')}, asked one at a time after a warm-up, "
         f"at temperature 0, with no token cap and a timeout of {protocol['timeout_s']:g} s, unless the table says "
         f"otherwise. System message: « {protocol['system']} »",
         *dict.fromkeys(model["caveat"] for model in protocol["models"] if model["caveat"]),

@@ -66,7 +66,7 @@ def head_to_head(df: pd.DataFrame) -> pd.DataFrame:
                 "A": pair.a,
                 "B": pair.b,
                 "Verdict": "A beats B" if p_value <= ALPHA else "not proven",
-                "Gap in points (95 %, pair alone)": gap,
+                "Gap in points (95% interval)": gap,
                 "Corrected p": "< 0.001" if p_value < 0.001 else f"{p_value:.3f}",
                 "Questions in common": pair.questions,
                 "A did better on": _ids(pair.a_ahead),

@@ -30,10 +30,9 @@ def questions_health(df: pd.DataFrame) -> dict[str, pd.DataFrame]:
     by_question = shares(df).dropna(axis="columns", how="all")
     graded = df[df["ok"].notna()]
     first = graded.drop_duplicates("id").set_index("id", drop=False)
-    # A reason says what the rule read, so `432` and `Il faut 432 €` are one answer when both have the same reason.
-    said = graded.assign(said=graded["answer"].str.casefold().str.strip(" .\n")).groupby("id")
-    readable = first["type"].isin(["nombre", "date"]) & first["reason"].str.contains(r"\d")
-    alike = ((said["said"].nunique() == 1) | ((said["reason"].nunique() == 1) & readable)) & (first["answer"] != "")
+    # By the value that the rule read, so that `504` and `Il faut 504,00 €` are one answer.
+    said = graded["value"].fillna(graded["answer"].str.casefold().str.strip(" .\n"))
+    alike = (said.groupby(graded["id"]).nunique() == 1) & (first["answer"] != "")
 
     def questions_where(found: "pd.Series[bool]") -> pd.DataFrame:
         return first.loc[found.index[found].intersection(first.index)]

@@ -26,6 +26,8 @@ def points(gap: float) -> str:
 
 
 def seconds(value_s: float) -> str:
+    if value_s < 0.001:
+        return "< 0.001 s"
     return UNKNOWN if math.isnan(value_s) else f"{value_s:.{3 if value_s < 0.1 else 2 if value_s < 10 else 1}f} s"
 
 

@@ -26,7 +26,7 @@ _MEASURES = [
 ]
 COLUMNS = [
     *("model", "id", "categorie", "question", "type", "attendu", "repeat", "status", "answer"),
-    *("ok", "found", "format_ok", "doubtful", "reason", *_MEASURES, "currency", "measured_at"),
+    *("ok", "found", "format_ok", "doubtful", "reason", "value", *_MEASURES, "currency", "measured_at"),
     *("document", "reasoning", "served_model", "departures", "attempts", "reviewed"),
     *("automatic_ok", "automatic_reason"),
 ]

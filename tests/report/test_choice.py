@@ -49,7 +49,7 @@ def test_limits():
     assert within.model == "fast" and "good scores higher but misses" in within.text
     none = recommend(df, Limits(min_accuracy=0.9, max_latency_s=2))
     assert (none.model, none.limits_met) == (None, False) and "no model meets the limits" in none.text
-    with pytest.raises(BancError, match="0.8 for 80"):
+    with pytest.raises(BancError, match="for 80 %"):
         Limits(min_accuracy=80)
 
 

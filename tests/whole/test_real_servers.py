@@ -3,45 +3,19 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
-import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-import requests
 from huggingface_hub import snapshot_download
 
 import banc
-from tests.helpers import ROOT, all_text, banc_command, write_questions
+from tests.helpers import ROOT, all_text, banc_command, free_port, serving, write_questions
 
 pytestmark = pytest.mark.servers
 
 OLLAMA, LLAMA_SERVER = ROOT / ".servers/ollama/bin/ollama", ROOT / ".servers/llamacpp/bin/llama-server"
 CONTEXT_TOKENS = 1500  # no power of two, so that only the count's refusal to grow can show a slight cut
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def serving(command, ready_url, environment=None):
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            for _ in range(300):
-                with suppress(requests.RequestException):
-                    if requests.get(ready_url, timeout=5).ok:
-                        break
-                time.sleep(0.2)
-            else:
-                pytest.fail(f"{command[0]} did not start")
-            yield
-        finally:
-            process.terminate()
 
 
 @pytest.fixture(scope="module")
