@@ -1,0 +1,48 @@
+"""Every notebook under nbval, and the recorded runs."""
+
+import shutil
+from pathlib import Path
+
+import nbformat
+
+import banc
+from banc import report
+from tests.helpers import ROOT, python, sums, write_questions
+from tests.recorded.render import lay_out_project
+
+
+def nbval(*arguments):
+    done = python("-m", "pytest", "-p", "no:cacheprovider", "--nbval-current-env", *arguments)
+    assert done.returncode == 0 and " passed" in done.stdout, done.stdout
+
+
+def test_the_report_prints_what_is_committed(project):
+    lay_out_project()
+    Path("sanitize.cfg").write_text("[today and versions]\nregex: Report written on .*\nreplace: Report written\n")
+    nbval("--nbval", "--nbval-sanitize-with", "sanitize.cfg", "notebooks/report.ipynb")
+    committed = (ROOT / "notebooks/report.ipynb").read_text("utf-8")
+    assert "As measured on" in committed and str(ROOT) not in committed
+
+
+def test_the_measure_and_review_notebooks_run(server):
+    shutil.copytree(ROOT / "notebooks", "notebooks")
+    write_questions(sums(3))
+    notebook = nbformat.read("notebooks/measure.ipynb", 4)
+    notebook.cells[1].source += f"\nmodel, base_url = 'm', {server.url!r}"
+    nbformat.write(notebook, "notebooks/measure.ipynb")
+    nbval("--nbval-lax", "notebooks/measure.ipynb", "notebooks/review.ipynb")
+    assert list(banc.load_results()["ok"]) == [True] * 3
+
+
+def test_a_run_stored_in_format_1_opens_whole(project):
+    lay_out_project()
+    df = banc.load_results()
+    assert len(df) == df["ok"].count() == df["latency_s"].count() == 30
+
+
+def test_judgements_and_reviews_stored_in_format_1_open_whole(project):
+    folder = ROOT / "tests/recorded/judged/results/ouvertes"
+    df = banc.load_results(folder)
+    assert df["automatic_reason"].str.contains("judge").all() and not df["automatic_reason"].str.contains("yet").any()
+    assert df["reviewed"].sum() == 1
+    assert report.check_judge(df, report.read_protocol(df, folder)).standing == "unreadable"
