@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
 from banc.grading.commitment import decide
-from banc.grading.mentions import Mention
+from banc.grading.mentions import Mention, Reader
 from banc.grading.rule import Rule, Verdict
 from banc.grading.spelled import SPELLED, spelled_value
 from banc.question import Question
@@ -17,16 +18,16 @@ _MONTHS = (
     *("nov(?:embre|ember)?", "dec(?:embre|ember)?"),
 )
 MONTH = rf"(?:{'|'.join(_MONTHS)})\b"
-_DAY = r"\d\d?(?:\^?(?:er|st|nd|rd|th|eme|e))?"
-_YEAR = r"(?:(?:\.?,? (?:de l'annee |de |of )?|[-/])(?P<y>\d{4}|(?<=[-/])\d\d|\d\d(?=\.?$))\b)?"
+_DAY = r"\d\d?(?:\^?(?:er|st|nd|rd|th|eme|e))?"  # 1er
+_YEAR = r"(?:(?:\.?,? (?:de l'annee |de |of )?|[-/])(?P<y>\d{4}|(?<=[-/])\d\d|\d\d(?=\.?$))\b)?"  # , 2026
 _FORMS = [
     re.compile(rf"(?<!\w)(?<!\d[.,/]){form}", re.I | re.M)
     for form in (
-        r"(?P<y>\d{4})(?P<s>[-/.])(?P<m>\d\d?)(?P=s)(?P<d>\d\d?)(?:T[\d:.]{5,15}Z?)?(?!\d)",
-        r"(?P<d>\d\d?)(?P<s> ?/ ?|[-.]| (?=\d\d \d{4}))(?P<m>\d\d?)(?P=s)(?P<y>\d{4}|\d\d)(?![./-]?\d)",
-        rf"(?P<d>{_DAY}|premier|first|(?<!-)(?>{SPELLED}))(?: of |[ /-])(?P<m>{MONTH}){_YEAR}",
-        rf"(?P<m>{MONTH})\.? (?:the )?(?P<d>{_DAY})\b(?![.,]\d\d?\b| \d{{3}}\b| ?[€%]){_YEAR}",
-        r"(?P<d>\d\d)/(?P<m>\d\d)(?![/\d])",
+        r"(?P<y>\d{4})(?P<s>[-/.])(?P<m>\d\d?)(?P=s)(?P<d>\d\d?)(?:T[\d:.]{5,15}Z?)?(?!\d)",  # 2026-04-29
+        r"(?P<d>\d\d?)(?P<s> ?/ ?|[-.]| (?=\d\d \d{4}))(?P<m>\d\d?)(?P=s)(?P<y>\d{4}|\d\d)(?![./-]?\d)",  # 29/04/26
+        rf"(?P<d>{_DAY}|premier|first|(?<!-)(?>{SPELLED}))(?: of |[ /-])(?P<m>{MONTH}){_YEAR}",  # 29 avril 2026
+        rf"(?P<m>{MONTH})\.? (?:the )?(?P<d>{_DAY})\b(?![.,]\d\d?\b| \d{{3}}\b| ?[€%]){_YEAR}",  # April 29, 2026
+        r"(?P<d>\d\d)/(?P<m>\d\d)(?![/\d])",  # 29/04
     )
 ]
 _MAY_HOLD_DATE = re.compile(rf"\d ?[-/.] ?\d|\d\d \d{{4}}|\b{MONTH}", re.I)  # spares most answers five searches
@@ -52,12 +53,15 @@ def find_dates(text: str) -> list[re.Match[str]]:
 
 
 def grade(question: Question, answer: str) -> Verdict:
-    expected = date.fromisoformat(question.attendu)
+    return decide(question.question, answer, _reader(question.attendu), question.attendu)
 
+
+@lru_cache(maxsize=1024)
+def _reader(expected: str) -> Reader:
     def read(text: str) -> Iterator[Mention]:
         for match in find_dates(text):
             day, month, written_year = _day(match["d"]), _month(match["m"]), match.groupdict().get("y") or ""
-            year = int(str(expected.year).zfill(4)[: 4 - len(written_year)] + written_year)
+            year = int(expected[: 4 - len(written_year)] + written_year)
             month_first = month > 12 >= day  # 04/29/2026 has no other reading
             if month_first:
                 day, month = month, day
@@ -66,10 +70,10 @@ def grade(question: Question, answer: str) -> Verdict:
                 days.insert(0, (earlier.span(1), _day(earlier[1])))
             for span, day in days:
                 value = f"{year:04}-{month:02}-{day:02}"
-                right = value == question.attendu
+                right = value == expected
                 yield Mention(*span, value, right, unsure=right and (month_first or not written_year))
 
-    return decide(question.question, answer, read, question.attendu)
+    return read
 
 
 def _day(word: str) -> int:

@@ -5,23 +5,30 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from banc.grading.commitment import decide
-from banc.grading.mentions import Mention
+from banc.grading.mentions import Mention, Reader
 from banc.grading.rule import Rule, Verdict, excerpt, is_text_list
 from banc.grading.text import BOLD, plain
 from banc.question import Question
 
-_OPPOSITES = ({"oui", "non"}, {"yes", "no"}, {"vrai", "faux"}, {"true", "false"})
-_SEPARATOR = r"(?:,? (?:ou|or|et|and) |[,;/|] ?| [/|] |\n[-*• ]*)"
-_NAME = r"\b[A-Z][\w+#-]{0,40}+(?: [A-Z][\w+#-]{0,40}+){0,4}"
-_DATA = r"(?: ?\([^()]{0,80}\)|(?: [a-z']+){0,3} ?[:=\d](?:[^,;.?!\nA-Z]|[.,]\d|HT|TTC){0,60}?)?"
+# Labels that have their rivals without anybody listing them.
+_FAMILIES = [
+    set(family.split())
+    for family in (
+        *("oui non", "yes no", "vrai faux", "true false", "lundi mardi mercredi jeudi vendredi samedi dimanche"),
+        "janvier fevrier mars avril mai juin juillet aout septembre octobre novembre decembre",
+    )
+]
+_SEPARATOR = r"(?:,? (?:ou|or|et|and) |[,;/|] ?| [/|] |\n[-*• ]*)"  # RH[, ]PAIE[ ou ]…
+_NAME = r"\b[A-Z][\w+#-]{0,40}+(?: [A-Z][\w+#-]{0,40}+){0,4}"  # Paul Martin
+_DATA = r"(?: ?\([^()]{0,80}\)|(?: [a-z']+){0,3} ?[:=\d](?:[^,;.?!\nA-Z]|[.,]\d|HT|TTC){0,60}?)?"  # Lyon[ : 87 €]
 _NOT_IN_LABEL = (
     r"(?!(?:ou|or|et|and|une?|l[ae]|par|parmi|entre|est|il|elle|en|comme|selon|sans|puis|\w+ment|with|as|is|it|only)\b)"
 )
-_PHRASE = rf"\b{_NOT_IN_LABEL}[\w+#]++(?:[ '-]{_NOT_IN_LABEL}[\w+#]++){{0,3}}"
+_PHRASE = rf"\b{_NOT_IN_LABEL}[\w+#]++(?:[ '-]{_NOT_IN_LABEL}[\w+#]++){{0,3}}"  # service client
 # How a question offers labels: as names, each perhaps with its figures, or as short phrases.
 _LISTS = [
     (
-        re.compile(rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}(?:l[ae] |l'|une? |an? )?{_NAME})+"),
+        re.compile(rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}(?:(?:en|par|a|au|de|du) )?(?:l[ae] |l'|une? |an? )?{_NAME})+"),
         re.compile(rf"\([^()]*\)|({_NAME})"),
     ),
     (re.compile(rf"{_PHRASE}(?:{_SEPARATOR}{_PHRASE})+"), re.compile(f"({_PHRASE})")),
@@ -30,11 +37,13 @@ _LISTS = [
 _UNLISTED = re.compile(
     rf"{_NAME}(?= o[ur] )|(?:(?<= o[ur] )|(?<= ou a )|(?<= ou [ed][ne] )){_NAME}|(?<=Reponse : ){_NAME}(?=\.|$)", re.M
 )
-# "Non" before a word negates that word, and a lone letter is often a word: "il y a", "c'est", "À noter".
+# "Non" before a word negates that word, and a lone letter is often a word.
 _PLAIN_WORD = re.compile(
-    r"(?:(?<=[a-z] )non|[Nn]o)[ -](?!mais|parce|puis|pour|dans|sauf|selon|vous|because|since|\w+ment\b)[a-z]{4}"
-    r"|(?<=\w ou )(?<!(?i:oui) ou )non"
-    r"|[A-Za-z]'|(?<=[\w'] )[a-z] \w|(?<![\w,:] )A (?!est\b|is\b|car\b|ou\b|or\b|et\b|a\b)[a-z]"
+    r"(?:(?<=[a-z] )non|[Nn]o)[ -](?!mais|parce|puis|pour|dans|sauf|selon|vous|because|since|\w+ment\b)"
+    r"[a-z]{4}"  # non payé
+    r"|(?<=\w ou )(?<!(?i:oui) ou )non"  # cadre ou non
+    r"|[A-Za-z]'|(?<=[\w'] )[a-z] \w"  # c'est, il y a
+    r"|(?<![\w,:] )A (?!est\b|is\b|car\b|ou\b|or\b|et\b|a\b)[a-z]"  # À noter
 )
 
 
@@ -52,6 +61,16 @@ def faults(question: Question) -> Iterator[str]:
 def grade(question: Question, answer: str) -> Verdict:
     expected = frozenset(map(_key, _words(question)))
     offered = frozenset(map(_key, question.choix)) if question.choix else _offered(question.question, expected)
+    verdict = decide(question.question, answer, _reader(expected, offered), _words(question)[0])
+    if not verdict.found and _finder(expected).search(text := plain(answer)):
+        as_plain_word = any(_key(label) in expected for label in _finder(expected | offered).findall(text))
+        reason = f'"{excerpt(_words(question)[0])}" is only part of another {"phrase" if as_plain_word else "label"}.'
+        return Verdict(False, True, False, as_plain_word, verdict.reason if verdict.value else reason, verdict.value)
+    return verdict
+
+
+@lru_cache(maxsize=1024)
+def _reader(expected: frozenset[str], offered: frozenset[str]) -> Reader:
     labels = _finder(expected | offered)
 
     def read(text: str) -> Iterator[Mention]:
@@ -64,12 +83,7 @@ def grade(question: Question, answer: str) -> Verdict:
             if not labels.search(match[0]):
                 yield Mention(*match.span(), _key(match[0]), False, is_label=True)
 
-    verdict = decide(question.question, answer, read, _words(question)[0])
-    if not verdict.found and _finder(expected).search(text := plain(answer)):
-        as_plain_word = any(_key(label) in expected for label in labels.findall(text))
-        reason = f'"{excerpt(_words(question)[0])}" is only part of another {"phrase" if as_plain_word else "label"}.'
-        return Verdict(False, True, False, as_plain_word, reason, verdict.value)
-    return verdict
+    return read
 
 
 def _words(question: Question) -> list[str]:
@@ -88,7 +102,7 @@ def _offered(question: str, expected: frozenset[str]) -> frozenset[str]:
                 return frozenset(items)
             if any(map(holds_expected, items)):  # "Paul Martin" is no rival to "Martin"
                 return frozenset(item for item in items if not holds_expected(item))
-    return frozenset(label for pair in _OPPOSITES if pair & expected for label in pair)
+    return frozenset(label for family in _FAMILIES if family & expected for label in family)
 
 
 @lru_cache(maxsize=4096)

@@ -50,7 +50,7 @@ def grade(question: Question, answer: str) -> Verdict:
     if not queries:
         return failure("The answer holds no query.")
     # What follows the first query is a variant of it, unless the model says that it corrects itself.
-    if CORRECTION.search(plain(answer.partition(queries[0])[2].rpartition(queries[-1])[0]).lower()):
+    if re.search(CORRECTION, plain(answer.partition(queries[0])[2].rpartition(queries[-1])[0]).lower()):
         queries.reverse()
     results = [run(question.base or "", query) for query in queries[:3]]
     difference, *others = (_difference(question, expected, rows) for rows in results)

@@ -60,4 +60,5 @@ def plain(text: str) -> str:
 def _folded(character: str) -> str:
     if character in _LOOKALIKES:
         return _LOOKALIKES[character]
-    return "".join(part for part in unicodedata.normalize("NFKD", character) if not unicodedata.combining(part))
+    folded = "".join(part for part in unicodedata.normalize("NFKD", character) if not unicodedata.combining(part))
+    return folded if len(folded) <= 3 else character  # one ligature can spell a whole phrase

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from banc.grading import grade
 
-HOSTILE_PIECES = ["{", '{"a":', "9", "1 ", "un ", "A-", "*a ", "\\boxed{", "pas 288 ou NON. ", "select 1;"]
+HOSTILE_PIECES = ["{", '{"a":', "9", "1 ", "un ", "A-", "*a ", "\\boxed{", "pas 288 ou NON. ", "select 1;", "\ufdfa"]
 
 
 def read_cases(path):

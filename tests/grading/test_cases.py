@@ -1,5 +1,6 @@
 """The files of model-labelled cases, and what holds for every question in them."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,15 @@ from tests.benchmarks.grading import main, read_cases
 
 FOLDER = Path(__file__).parent
 SETTLED = read_cases(FOLDER / "grading-cases.jsonl") + read_cases(FOLDER / "small-model-answers.jsonl")
+SETTLED += read_cases(FOLDER / "regressions.jsonl")
 HARD = read_cases(FOLDER / "business-answers.jsonl")
-QUESTIONS = list({case["question"]["id"]: case["question"] for case in SETTLED + HARD}.values())
+SHIPPED = [
+    question
+    for name in ("questions.json", "questions-hard.json")
+    for question in json.loads((FOLDER.parents[1] / name).read_text(encoding="utf-8"))
+    if question["type"] in ("contient", "nombre", "date")
+]
+QUESTIONS = list({case["question"]["question"]: case["question"] for case in SETTLED + HARD}.values()) + SHIPPED
 
 
 @pytest.mark.parametrize("case", SETTLED, ids=lambda case: case["question"]["id"])

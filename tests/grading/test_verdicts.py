@@ -34,6 +34,7 @@ PIECES += [
     "ı",
     "ſ",
     "e9",
+    "\ufdfa",
     "?",
 ]
 
@@ -44,11 +45,11 @@ PIECES += [
         ("288,00", (True, True, True, False), 'The answer is "288,00", as expected.'),
         ("**288**", (True, True, False, False), 'The answer settles on "288", as expected.'),
         ("288 € (240 € + 48 € de TVA)", (True, True, False, False), 'The answer settles on "288", as expected.'),
-        ("288 pommes 290 poires", (True, True, False, True), 'The answer seems to settle on "288", as expected.'),
-        ("pas 288 mais 280", (False, True, False, False), '"288" is only denied.'),
+        ("290 pommes 288 poires", (True, True, False, True), 'The answer seems to settle on "288", as expected.'),
+        ("pas 288 mais 280", (False, True, False, False), 'The answer settles on "280"; "288" is only denied.'),
         ("288 ou 290", (False, True, False, False), '"288" is only one of several values offered.'),
         ("288 + 2 = 290", (False, True, False, False), 'The answer settles on "290", not "288".'),
-        ("280", (False, False, False, False), 'The answer settles on "280", not "288".'),
+        ("280", (False, False, False, False), 'The answer is "280", not "288".'),
         ("<think>288", (False, False, False, False), "The model reasoned and gave no answer."),
     ],
 )
@@ -145,3 +146,17 @@ def test_any_text_gets_a_verdict_with_a_short_reason(text, repeats):
         assert verdict.format_ok <= verdict.ok <= verdict.found
         assert len(verdict.reason) < 200
         assert "\n" not in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("expected", "answer", "ok"),
+    [
+        ("NON", "Non, c'est impossible.", True),
+        ("NON", "Non, ce n'est pas le cas.", True),
+        ("REFUSÉ", "REFUSÉ : trop cher.", True),
+        ("REFUSÉ", "REFUSÉ serait faux.", False),
+        ("REFUSÉ", "REFUSÉ : non", False),
+    ],
+)
+def test_a_label_s_reason_does_not_deny_it(expected, answer, ok):
+    assert noter({"type": "contient", "attendu": expected}, answer) == ok

@@ -1,0 +1,97 @@
+"""Echoed: a value that is copied from the question answers nothing."""
+
+import re
+from bisect import bisect_right
+from itertools import groupby
+
+from banc.grading import wording as w
+from banc.grading.asking import WORD, Asking, stems
+from banc.grading.mentions import Mention
+
+QUOTE_WORDS = 5  # a shorter match with the question is only its vocabulary
+LOOP_CHARS = 10
+
+_SET_APART = {"stated", "concluded", "announced", "alone", "bold"}
+_OF_PLACE = {"first", "last", "expected"}
+_SENTENCE = re.compile(r"[^.!?\n]+\??")
+# "Réponds par…" or "Quelle est la date ?", but not "Quel format voulez-vous ?"
+_ASKS = re.compile(rf" ?(?:{w.INSTRUCTION}|{w.WHICH}(?!.*(?:vous|tu|je|you)\b).*\?)")
+
+
+def dismiss(mentions: list[Mention], text: str, question: Asking) -> None:
+    if _ends_in_a_loop(mentions[-1], text):
+        mentions[-1].dismissed = "echoed"
+    given = [mention for mention in mentions if mention.given]
+    if not given:
+        return
+    words = list(WORD.finditer(text))
+    spelled = [word[0] for word in words]
+    for mention in mentions if spelled == question.words else _in_copied_passages(given, words, question):
+        mention.dismissed, mention.unsure = "echoed", False
+    # A loose copy may hold an answer too: a value that is set apart, or said again at the end.
+    copy_end = len(text) if _is_loose_copy(spelled, question) else _asks_again_at(text, question)
+    for mention in given:
+        said_again = mention is mentions[-1] and any(other.value == mention.value for other in mentions[:-1])
+        set_apart = mention.cues & _SET_APART or not mention.before
+        if mention.start < copy_end and not (set_apart or said_again or mention.dismissed):
+            mention.dismissed, mention.unsure = "echoed", True
+
+
+def is_recited(best: Mention, peers: list[Mention]) -> bool:
+    """In words of its own, the answer goes through the question's rule or values, and singles nothing out."""
+    if "quoted" in best.cues and best.is_label and re.search(w.IF, best.after):  # un crédit est accordé si…
+        return True
+    asserted = best.cues & {"stated", "topical", "alone"}
+    if best.cues & {"concluded", "contrasted"} or (asserted and "sole" in best.cues and "item" not in best.cues):
+        return False
+    listed = [peer for peer in peers if peer.given and ("quoted" in peer.cues or not peer.cues & {"support", "aside"})]
+    if all("item" in peer.cues for peer in listed) and "item" not in best.cues:
+        return False  # the list, then a sentence on one of its values
+    if best.is_label and "topical" in best.cues and not any("topical" in peer.cues for peer in listed):
+        return False  # FA23 : juste, FA24 : fausse
+    if "item" in best.cues and any(peer.cues - _OF_PLACE == best.cues - _OF_PLACE for peer in listed):
+        return True
+    in_order = all((peer.start < best.start) == (peer.given_at < best.given_at) for peer in listed)
+    return len({peer.value for peer in listed}) >= 2 and (in_order or not asserted)
+
+
+def _ends_in_a_loop(last: Mention, text: str) -> bool:
+    """A model that echoes itself runs into the token limit, perhaps in the middle of a value."""
+    start = last.start - LOOP_CHARS
+    return last.end == len(text) and len(last.before) > LOOP_CHARS and text.find(text[start:]) < start
+
+
+def _in_copied_passages(given: list[Mention], words: list[re.Match[str]], question: Asking) -> list[Mention]:
+    """A copied passage is an echo if it holds several values or comes with the asking; otherwise it is a quote."""
+    asked = question.words
+    trigrams = set(zip(asked, asked[1:], asked[2:], strict=False))
+    copied = [(a[0], b[0], c[0]) in trigrams for a, b, c in zip(words, words[1:], words[2:], strict=False)]
+    runs = [list(run) for is_copy, run in groupby(range(len(copied)), copied.__getitem__) if is_copy]
+    passages = [words[run[0] : run[-1] + 3] for run in runs]
+    with_the_asking = sum(copied) >= 0.8 * len(trigrams) or any(word[0] == "?" for each in passages for word in each)
+    starts, echoes = [passage[0].start() for passage in passages], []
+    for index, group in groupby(given, lambda mention: bisect_right(starts, mention.end - 1) - 1):
+        inside = [mention for mention in group if index >= 0 and mention.start < passages[index][-1].end()]
+        for mention in inside:
+            if quoted := len(passages[index]) >= QUOTE_WORDS:
+                mention.cues |= {"quoted", "support"}
+            several = any(other.value != mention.value and other.unit == mention.unit for other in inside)
+            if several or (quoted and with_the_asking):
+                echoes.append(mention)
+    return echoes
+
+
+def _is_loose_copy(words: list[str], question: Asking) -> bool:
+    """Small models copy with slips: most of the question's length, and hardly a word of their own."""
+    vocabulary = set(question.words)
+    return sum(word in vocabulary for word in words) >= max(0.7 * len(question.words), 0.85 * len(words))
+
+
+def _asks_again_at(text: str, question: Asking) -> int:
+    """Where the answer last gives the instruction or asks the question: up to there, it was copying."""
+    asked, position = set(stems(question.sentence)), 0
+    for sentence in _SENTENCE.finditer(text):
+        words = stems(sentence[0]) if sentence[0].endswith("?") else []
+        if _ASKS.match(sentence[0]) or 2 * sum(word in asked for word in words) > len(words):
+            position = sentence.start()
+    return position

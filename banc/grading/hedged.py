@@ -1,0 +1,80 @@
+"""Hedged: values that the answer offers together stand or fall together."""
+
+import re
+from itertools import pairwise
+
+from banc.grading import wording as w
+from banc.grading.mentions import Mention, stands
+
+MAX_GAP_CHARS = 80
+
+# What stands between two values, here 280 and 288.
+_ALTERNATIVE = re.compile(
+    rf"[^\n\w]*+(?:[a-z']++\W++){{0,3}}?{w.OR}(?! plutot| rather)\W++(?:[a-z'-]++\W++){{0,4}}?{w.FILLER}"  # 280 ou 288
+    rf"|{w.GAP}[/+]{w.GAP}"  # OUI / NON
+)
+_RANGE = re.compile(rf"{w.GAP}(?:[%€$£]|[a-z]+s\b)?{w.GAP}(?:a |au |to |-){w.FILLER}")  # 280 € à 288
+_ENUMERATION = re.compile(rf"{w.UNIT}(?:[,;]|,? ?(?:et|and|ni|nor) |[,;]?\n[\s*•\d.)-]*){w.FILLER}")  # 280 € et 288
+
+_opens_pair = stands(
+    rf"{w.PAIR}{w.FILLER}@{w.UNIT}(?:et|and|que?|comme)\b",  # entre 280 et 288
+    r"\bsoit [^,]{0,12}@\D{0,30}\bsoit ",  # soit 280, soit 288
+)
+_ends_item = stands(rf"@{w.UNIT}(?:{w.PAUSE}|(?:ou|or|et|and)\b)")  # 280, 288 et…
+_adds_a_case = stands(rf"@(?!.*{w.WAVERING}).*{w.IF}(?! vous pla| te pla)")  # 288, ou 280 si le taux baisse
+_conditional = stands(
+    rf"@[^,;()]*(?:(?<!meme ){w.IF}|{w.CASE}|selon)",  # OUI si…
+    rf"^\W*(?:{w.IF}|(?:\w+ )?{w.CASE})[^,:]*[,:].*@",  # Option A : 288
+)
+
+
+def mark(mentions: list[Mention], text: str) -> None:
+    """Mark the values that stand side by side: as alternatives, as a range or as a list."""
+    listed: set[str] = set()
+    for first, second in pairwise(mentions):
+        listed = {*listed, first.value} if "hedged" in first.cues else {first.value}
+        gap = text[first.end : second.start]
+        picks_from_list = second.value in listed and (gap not in (" ", ", ") or second.value == first.value)
+        if not picks_from_list and _are_rivals(first, second) and _side_by_side(first, second, gap):
+            for mention in (first, second):
+                mention.cues.add("hedged")
+                mention.unsure |= bool(first.unit) and not _ALTERNATIVE.fullmatch(gap)  # amounts also show the work
+
+
+def is_one_case(best: Mention, peers: list[Mention]) -> bool:
+    """Each value comes with its condition, and the answer does not say which holds."""
+    return _conditional(best) and not re.search(w.SO, best.before) and any(map(_conditional, peers))
+
+
+def is_one_possibility(best: Mention, peers: list[Mention], text: str) -> bool:
+    """The answer says that it wavers between this value and another, and does not end by choosing."""
+    chosen = best.cues >= {"stated", "contrasted"} and not re.search(w.WAVERING, best.clause)
+    if chosen or "concluded" in best.cues or not peers:
+        return False
+    undecided = re.search(w.UNDECIDED, text)
+    for peer in peers:
+        together = peer.sentence == best.sentence
+        if re.search(w.WAVERING, peer.before + peer.clause) and (together or re.search(w.WAVERING, best.before)):
+            return True
+        if undecided and "support" not in peer.cues and (together or (peer.in_list and best.in_list)):
+            return True
+    return False
+
+
+def _are_rivals(first: Mention, second: Mention) -> bool:
+    """Both could be the answer: they are comparable, not synonyms, and neither is denied or part of a sum."""
+    comparable = first.unit == second.unit or not first.unit or not second.unit
+    in_play = not first.dismissed and second.dismissed in ("", "echoed") and "operand" not in first.cues | second.cues
+    return comparable and in_play and not (first.right and second.right)
+
+
+def _side_by_side(first: Mention, second: Mention, gap: str) -> bool:
+    if len(gap) > MAX_GAP_CHARS or _adds_a_case(second):
+        return False
+    if _ALTERNATIVE.fullmatch(gap) or _opens_pair(first) or (gap == " " and first.is_label):
+        return True
+    if _RANGE.fullmatch(gap):  # but "il passe de 280 à 238" goes from one value to the other
+        return first.given == second.given and not re.search(w.CHANGE, first.before)
+    in_line = "\n" not in gap or not re.search("[a-z]", first.before)
+    concludes = "concluded" in second.cues - first.cues
+    return bool(_ENUMERATION.fullmatch(gap) and _ends_item(second) and in_line and not concludes)

@@ -1,0 +1,141 @@
+"""Weigh what marks a value as the result against what shows that the answer only passes through it."""
+
+import re
+
+from banc.grading import wording as w
+from banc.grading.asking import Asking, stems
+from banc.grading.cues import MARKS
+from banc.grading.mentions import Mention
+
+# Set from the principles, adjusted on labelled answers. Each cue is defined here or in `cues.py`.
+WEIGHTS = {
+    # The writer points at the result.
+    "boxed": 16,
+    "opens alone": 6,
+    "alone": 6,
+    "announced": 5,  # these two add up for "Réponse : 288"
+    "introduced": 3,
+    "bold": 5,
+    "capitals": 4,  # a label in capitals is meant as a label
+    # The sentence reads as a result.
+    "topical": 5,
+    "last": 4,
+    "concluded": 4,
+    "stated": 3,
+    "closing": 3,
+    "first": 2,
+    "expected": 2,  # where the cues cannot tell, the base rule decides
+    # The answer passes through the value.
+    "support": -2,  # these two also keep a value from being first, last or topical
+    "aside": -3,
+    "item": -3,
+    "given": -4,
+    "step": -4,
+    "overruled": -4,
+    "withdrawn": -5,
+    "negated": -6,
+}
+
+_PLURAL = re.compile(r" [a-z]{3,}s\b")
+# "Pardon", or a "non" that stands as an interjection: "685… non, 595"
+_CORRECTION = re.compile(rf"(?<!sauf ){w.CORRECTION}|(?<!: )(?<!et )(?<!ou )\b(?:non|no|erreur)(?= ?[,:.!])")
+
+
+def weigh(live: list[Mention], text: str, question: Asking) -> dict[Mention, int]:
+    """How strongly each value is put forward as the result."""
+    _level_lists(live)
+    for mention in _in_another_unit(live, question):
+        mention.cues.add("support")
+    claims = _claims(live)
+    by_place = {
+        "first": _opening(claims),
+        "last": [claim for claim in claims if claim.sentence == claims[-1].sentence],
+        "topical": _most_topical(claims, question),
+        "sole": [mention for mention in live if _is_sole(mention, live)],
+        "given": _no_news(live),
+        "step": _used_further_on(live, claims[-1]),
+        "overruled": _overruled(live, claims),
+        "withdrawn": _withdrawn(live, claims, text),
+        "expected": [mention for mention in live if mention.right],
+    }
+    for cue, mentions in by_place.items():
+        for mention in mentions:
+            mention.cues.add(cue)
+    for mention in by_place["withdrawn"]:
+        mention.cues -= MARKS | {"alone"}
+    return {mention: sum(WEIGHTS.get(cue, 0) for cue in mention.cues) for mention in live}
+
+
+def _in_another_unit(live: list[Mention], question: Asking) -> list[Mention]:
+    """What counts something else than what is asked: "6 peintres" for days, "sous 30 jours" beside an amount."""
+    named = question.text.lower()
+    counts = [each for each in live if each.unit.isalpha() and _PLURAL.match(each.after)]
+    if question.unit:
+        return [each for each in counts if each.given and each.unit != question.unit and each.unit in named]
+    has_amount = any(each.unit in ("€", "$", "%") and not each.given for each in live)
+    return [each for each in counts if has_amount and each.unit not in named]
+
+
+def _level_lists(live: list[Mention]) -> None:
+    """An item among others does not stand alone; and a list that follows "288 €, répartis ainsi :" details it."""
+    items = [mention for mention in live if mention.in_list]
+    totals = [each.after for each in live if each.after.endswith(":") and not (each.given or each.in_list)]
+    for item in items if len({item.value for item in items}) > 1 else []:
+        item.cues = item.cues - {"alone", "opens alone"} | {"item"}
+        if any(map(item.heading.endswith, totals)):
+            item.cues.add("support")
+
+
+def _claims(live: list[Mention]) -> list[Mention]:
+    """The values that the answer asserts for their own sake; never none."""
+    concluded = [each for each in live if "concluded" in each.cues]
+    concluding = [each for each in concluded if _is_sole(each, concluded)]  # donc il part avec 60 €
+    claims = [each for each in live if "support" not in each.cues or each in concluding] or live
+    claims = [each for each in claims if "aside" not in each.cues] or claims
+    repeated = _no_news(live)
+    return [each for each in claims if each not in repeated or each.cues >= {"concluded", "stated"}] or claims
+
+
+def _is_sole(mention: Mention, live: list[Mention]) -> bool:
+    """Its sentence holds no other value."""
+    return all(other.value == mention.value for other in live if other.sentence == mention.sentence)
+
+
+def _no_news(live: list[Mention]) -> list[Mention]:
+    """The question's own figures, unless the answer is to be picked among them."""
+    given = [mention for mention in live if mention.given and not mention.cues >= {"computed", "stated", "closing"}]
+    return [] if any(mention.right for mention in given) else given
+
+
+def _opening(claims: list[Mention]) -> list[Mention]:
+    """An answer may give its result first and explain it after; but a calculation ends on its result."""
+    first = claims[0]
+    opens = first.sentence == 0 and all(claim.value == first.value for claim in claims if claim.sentence == 0)
+    return [first] if opens and "computed" not in first.cues and (first.given or "stated" in first.cues) else []
+
+
+def _most_topical(claims: list[Mention], question: Asking) -> list[Mention]:
+    """The claims whose clause best names what the question asks for."""
+    topic = set(question.topic or stems(question.text.lower()))
+    shared = {claim: len(topic.intersection(stems(claim.clause))) for claim in claims}
+    most = max(1, *shared.values())
+    return [claim for claim in claims if shared[claim] == most]
+
+
+def _used_further_on(live: list[Mention], last: Mention) -> list[Mention]:
+    """A value that goes into a later calculation was a step: "= 555, puis 555 - 298 = 257"."""
+    used_at = {mention.value: mention.start for mention in live if "operand" in mention.cues}
+    return [each for each in live if each.value != last.value and each.start < used_at.get(each.value, 0) < last.start]
+
+
+def _overruled(live: list[Mention], claims: list[Mention]) -> list[Mention]:
+    """What comes before a "mais" that brings another value."""
+    turn_at = max((claim.start for claim in claims if "contrasted" in claim.cues), default=0)
+    return [mention for mention in live if mention.start < turn_at and "contrasted" not in mention.cues]
+
+
+def _withdrawn(live: list[Mention], claims: list[Mention], text: str) -> list[Mention]:
+    """What comes before a self-correction that brings another value."""
+    labels = {mention.start for mention in live}  # a "non" that is a label corrects nothing
+    corrected_at = max({word.start() for word in _CORRECTION.finditer(text, 0, claims[-1].start)} - labels, default=0)
+    return [mention for mention in live if mention.start < corrected_at]
