@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import time
 import weakref
 from contextlib import ExitStack
@@ -13,9 +14,10 @@ from banc.calls.budget import Budget
 from banc.calls.endpoint import find_endpoint
 from banc.calls.faults import CONTEXT_FIX, Fault
 from banc.calls.prices import call_cost, estimated_cost
+from banc.calls.providers import ANY_SERVER
 from banc.calls.reply import Reply
 from banc.calls.secrets import hide_key_traces, hide_keys
-from banc.calls.stream import read_reply
+from banc.calls.stream import read_reply, tokens_written
 from banc.calls.transport import Transport
 from banc.errors import BancError, check_number
 
@@ -45,11 +47,11 @@ class Client:
         self.max_tokens = max_tokens or (protocol.EMBEDDED_MAX_TOKENS if self.endpoint.embedded else None)
         self.timeout_s, self.pause_s, self.budget = timeout_s, pause_s, budget or Budget()
         self.last_fault: Fault | None = None
+        self.dearest_cost = 0.0  # what the budget must have left for a call to be sent
         self._secrets = self.endpoint.secrets
         self._cures: list[str] = []
         self._transport: Transport | None = None
         self._reached = False
-        self._dearest_cost = 0.0
         self._opened = ExitStack()
         weakref.finalize(self, self._opened.close)
 
@@ -99,26 +101,30 @@ class Client:
                     raise
                 # Some servers close a kept-alive connection just as the next request leaves: no need to wait.
                 if retries or fault.kind != "dropped":
-                    time.sleep(RETRY_WAITS_S[retries] if fault.wait_s is None else fault.wait_s)
+                    self._wait(RETRY_WAITS_S[retries] if fault.wait_s is None else fault.wait_s)
                 retries += 1
             else:
                 self._cures = cures  # kept only once they have worked
                 return reply
 
+    def _wait(self, wait_s: float) -> None:
+        if wait_s > RETRY_WAITS_S[-1]:
+            print(f"\n{self.endpoint.name}: the server is busy; waiting {wait_s:g} s.", file=sys.stderr, flush=True)
+        time.sleep(wait_s)
+
     def _attempt(self, text: str, max_tokens: int | None, cures: list[str]) -> Reply:
         prompt_chars = len(self.system) + len(text)
-        least_cost = 0.0 if self.budget.money is None else estimated_cost(self.endpoint, prompt_chars, 1)[0] or 0.0
-        self.budget.allow_call(max(least_cost, self._dearest_cost))
+        self.budget.allow_call(max(self._estimate(prompt_chars, max_tokens or 1), self.dearest_cost))
         if self._reached and self.pause_s:
             time.sleep(self.pause_s)
         request = protocol.request_body(self.endpoint, self.system, text, max_tokens, cures)
         exchange = self._connected().post(json.dumps(request).encode(), self.timeout_s)
         self._reached |= exchange.sent
         try:
-            reply = read_reply(exchange, self.endpoint.key_env)
+            reply = read_reply(exchange, text, self.endpoint.key_env)
         except Fault:
-            if exchange.status == 200:  # the model read the prompt, which may be billed
-                self.budget.spent += least_cost
+            if exchange.status == 200:  # the model was at work, which may be billed
+                self._spend(self._estimate(prompt_chars, tokens_written(exchange)))
             raise
         reply.request = request
         self._pay(reply, prompt_chars)
@@ -146,11 +152,17 @@ class Client:
     def _pay(self, reply: Reply, prompt_chars: int) -> None:
         tokens = reply.input_tokens, reply.cached_tokens, reply.output_tokens
         reply.cost, reply.currency = call_cost(self.endpoint, *tokens, billed=(reply.cost, reply.currency))
-        cost = reply.cost
-        if cost is None and self.budget.money is not None:
-            cost = estimated_cost(self.endpoint, prompt_chars, len(reply.text + reply.reasoning) // 3 + 1)[0]
-        self.budget.spent += cost or 0.0
-        self._dearest_cost = max(self._dearest_cost, cost or 0.0)
+        written_tokens = len(reply.text + reply.reasoning) // 3 + 1
+        self._spend(self._estimate(prompt_chars, written_tokens) if reply.cost is None else reply.cost)
+
+    def _estimate(self, prompt_chars: int, output_tokens: int) -> float:
+        if self.budget.money is None:
+            return 0.0
+        return estimated_cost(self.endpoint, prompt_chars, output_tokens)[0] or 0.0
+
+    def _spend(self, cost: float) -> None:
+        self.budget.spent += cost
+        self.dearest_cost = max(self.dearest_cost, cost)
 
     def _label(self, reply: Reply, cures: list[str]) -> None:
         """Say how the call left the protocol, and take out any key that the server echoed."""
@@ -167,9 +179,15 @@ class Client:
     def _was_cut(self, text: str, reply: Reply) -> bool:
         if cut_prompts.is_plainly_cut(text, reply):
             return True
-        if not cut_prompts.may_be_stuck(reply):
+        provider = self.endpoint.provider
+        if not (provider.self_hosted or provider is ANY_SERVER) or not cut_prompts.may_be_stuck(reply):
             return False
-        longer = self._ask(text + cut_prompts.PADDING, 16)
+        try:
+            longer = self._ask(text + cut_prompts.PADDING, 16)
+        except Fault as fault:
+            if fault.kind == "too long":  # a server that says so does not cut
+                return False
+            raise Fault("lasting", f"the prompt may have been cut, and the check failed ({fault.message})") from None
         return 0 < (longer.input_tokens or 0) <= (reply.input_tokens or 0)
 
     def _explain(self, fault: Fault) -> str:

@@ -1,6 +1,7 @@
 """The project's `banc.toml` and `.env`, read afresh each time so that a live kernel sees an edit."""
 
 import io
+import json
 import os
 import tomllib
 from typing import Any
@@ -66,6 +67,10 @@ def _fault(entry: dict[str, Any]) -> str | None:
         return "`api_key_env` is the name of a variable, such as MY_KEY. The key itself goes in .env."
     if any(key.endswith("_price") for key in entry) and not entry.keys() >= _NEEDED_FOR_A_PRICE:
         return 'a price needs `input_price` and `output_price`, per million tokens, and `currency`, such as "EUR".'
-    if reserved := entry.get("extra", {}).keys() & {"model", "messages"}:
-        return f"`extra` cannot set `{min(reserved)}`: remove it."
+    if reserved := entry.get("extra", {}).keys() & {"model", "messages", "api_key"}:
+        return f"`extra` cannot set `{min(reserved)}`: remove it. API keys go in .env."
+    try:
+        json.dumps(entry, allow_nan=False)
+    except (TypeError, ValueError):
+        return "`extra` holds a value that JSON lacks, such as a date: put it in quotes."
     return None

@@ -71,9 +71,10 @@ def find_endpoint(name: str, base_url: str | None = None) -> Endpoint:
     return Endpoint(name, model, provider, public_url(url, key), key_env, needs_key, config, url, key)
 
 
-def has_own_address(name: str) -> bool:
+def shares_address(name: str, other: Endpoint) -> bool:
+    """Whether a `base_url` given for `other` is meant for this model too: it has no address, or the same provider."""
     config = configured_models().get(name, {})
-    return "base_url" in config or _split(config.get("model", name))[0] is not ANY_SERVER
+    return "base_url" not in config and _split(config.get("model", name))[0] in (ANY_SERVER, other.provider)
 
 
 def shown_url(base_url: str) -> str:

@@ -8,6 +8,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 MAX_WAIT_S = 120.0
+_LOADING_WAIT_S = 5.0
+_MESSAGE_CHARS, _QUOTE_CHARS = 2000, 24
 CONTEXT_FIX = (
     "Give the model a longer context (Ollama: restart it with OLLAMA_CONTEXT_LENGTH=32768; "
     "llama.cpp: --ctx-size; vLLM: --max-model-len), or shorten the document."
@@ -38,14 +40,18 @@ class Fault(Exception):
         self.kind, self.message, self.fix, self.wait_s = kind, message, fix, wait_s
 
 
-def server_fault(status: int, headers: Mapping[str, str], body: str, key_env: str | None) -> Fault:
+def server_fault(status: int, headers: Mapping[str, str], body: str, prompt: str, key_env: str | None) -> Fault:
     """Read an error reply. For one sent under a 200, its own code stands for the status."""
     try:
-        parsed = json.loads(body)
+        words = _message(json.loads(body))
     except (ValueError, RecursionError):
-        parsed = body
-    message = f"HTTP {status}: {_message(parsed) or 'no message'}"
+        words = "a web page" if body.lstrip().startswith("<") else body
+    message = f"HTTP {status}: {_before_quoting(words, prompt) or 'no message'}"
     body = body[:20_000]
+    # Never the whole body, which may echo a question about moderation or monthly limits.
+    signs = " ".join([message, *re.findall(r'"(?:code|type|status|reason|quotaId)":\s*"([^"]*)', body)])
+    if status in (200, 400, 403) and _FILTER.search(signs):
+        return Fault("refused", message)
     if status == 200:
         code = re.search(r'"(?:status_)?code":\s*"?([45]\d\d)\b', body)
         status = int(code[1]) if code else 500
@@ -54,13 +60,11 @@ def server_fault(status: int, headers: Mapping[str, str], body: str, key_env: st
 
     if 300 <= status < 400:
         return Fault("fatal", message, "Redirects are not followed, so that no key strays: give the final address.")
-    if status in (400, 403) and _FILTER.search(body):
-        return Fault("refused", message)
-    if _TOO_LONG.search(body) or status == 413:
+    if _TOO_LONG.search(signs) or status == 413:
         return Fault("too long", message, CONTEXT_FIX)
-    if status == 401 or _BAD_KEY.search(body):
+    if status == 401 or _BAD_KEY.search(signs):
         return Fault("fatal", message, key_fix)
-    if _SPENT.search(body) or (status == 402 and wait_s is None):
+    if _SPENT.search(signs) or (status == 402 and wait_s is None):
         return Fault("fatal", message, _QUOTA_FIX)
     if status == 404 or (status < 500 and _NO_MODEL.search(message)):
         return Fault("fatal", message, "Check the model's name, and the address, which most often ends in /v1.")
@@ -70,6 +74,8 @@ def server_fault(status: int, headers: Mapping[str, str], body: str, key_env: st
         return Fault("rejected", message)
     if wait_s is not None and wait_s > MAX_WAIT_S:
         return Fault("fatal", message, f"The server asks to wait {wait_s:.0f} s: rerun then.")
+    if wait_s is None and "loading model" in message.lower():
+        return Fault("passing", message, "Rerun once the server has loaded its model.", _LOADING_WAIT_S)
     fix = "Set pause_s (--pause-s) to stay within the quota." if status == 429 else "Check the server, then rerun."
     return Fault("lasting" if headers.get("x-should-retry") == "false" else "passing", message, fix, wait_s)
 
@@ -83,6 +89,16 @@ def _message(node: Any, depth: int = 0) -> str:
     if isinstance(node, list):
         return " ".join(filter(None, (_message(item, depth + 1) for item in node)))
     return str(node).strip()
+
+
+def _before_quoting(words: str, prompt: str) -> str:
+    """A message up to where it quotes the prompt: errors are shown in reports, and a document must not be."""
+    words = words[:_MESSAGE_CHARS]
+    for word in re.finditer(r"\w+", words):
+        passage = words[word.start() : word.start() + _QUOTE_CHARS]
+        if len(passage) == _QUOTE_CHARS and passage in prompt:
+            return words[: word.start()] + "[the prompt]"
+    return words
 
 
 def _asked_wait_s(headers: Mapping[str, str], body: str) -> float | None:

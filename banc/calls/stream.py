@@ -1,6 +1,7 @@
 """From the stamped bytes of an exchange to a Reply, or to the Fault that they show."""
 
 import json
+import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -14,10 +15,13 @@ from banc.calls.transport import Exchange
 from banc.reasoning import answer_spans, split_reasoning
 
 MAX_TEXT_CHARS = 1_000_000
+STALL_S = 60.0  # silent so long at the time limit, a model was not still writing: the server had stalled
 # Tokens that arrive closer together than this came in one burst, and tell nothing of the speed.
 _MIN_SPEED_WINDOW_S = 0.002
+_UNSEEN_TOKENS = 64  # markers and end tokens
 _DATA_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?data:(.*)$", re.MULTILINE)
 _URL_FIX = "Check that the address is that of an OpenAI-compatible API, which most often ends in /v1."
+_CERTIFICATE_FIX = "Name the file of your organisation's certificates in REQUESTS_CA_BUNDLE."
 
 Piece = tuple[float, str]  # when it came, and the text
 
@@ -34,19 +38,20 @@ class _Heard:
     end_s: float = 0.0
 
 
-def read_reply(exchange: Exchange, key_env: str | None) -> Reply:
+def read_reply(exchange: Exchange, prompt: str, key_env: str | None) -> Reply:
     body = b"".join(exchange.blocks)
     if not exchange.sent:
-        raise Fault("unreachable", f"no connection ({exchange.failure})", "Start the server, or check its address.")
+        fix = _CERTIFICATE_FIX if "CERTIFICATE" in str(exchange.failure) else "Start the server, or check its address."
+        raise Fault("unreachable", f"no connection ({exchange.failure})", fix)
     if exchange.status >= 300:
-        raise server_fault(exchange.status, exchange.headers, body.decode(errors="replace"), key_env)
+        raise server_fault(exchange.status, exchange.headers, body.decode(errors="replace"), prompt, key_env)
 
     streamed = not body.lstrip().startswith((b"{", b"["))
     heard = _Heard()
     try:
         for heard.end_s, event in _events(exchange, body, streamed):
             if error := _error_in(event):
-                raise server_fault(200, exchange.headers, json.dumps(error, ensure_ascii=False), key_env)
+                raise server_fault(200, exchange.headers, json.dumps(error, ensure_ascii=False), prompt, key_env)
             _take(heard, event)
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         raise Fault("passing", "the reply is not a chat completion", _URL_FIX) from None
@@ -54,10 +59,17 @@ def read_reply(exchange: Exchange, key_env: str | None) -> Reply:
     if heard.finish in ("error", "insufficient_system_resource", "abort"):
         raise Fault("passing", f"the server gave up ({heard.finish})", "Check the server, then rerun.")
     if heard.finish is None and (streamed or not heard.content):
-        if not (exchange.limit and (heard.content or heard.reasoning)):
+        last_text_s = max((at_s for at_s, _ in heard.content + heard.reasoning), default=-math.inf)
+        if not exchange.limit or exchange.elapsed_s - last_text_s > STALL_S:
             raise _unfinished(exchange, body)
         heard.finish, heard.end_s = f"{exchange.limit} limit", exchange.elapsed_s
     return _reply(heard, streamed)
+
+
+def tokens_written(exchange: Exchange) -> int:
+    """What a reply that failed may be billed for: its last count if it gave one, and at least a token an event."""
+    body = b"".join(exchange.blocks)
+    return max([body.count(b"data:"), *map(int, re.findall(rb'"completion_tokens":\s*(\d{1,9})', body))])
 
 
 def _events(exchange: Exchange, body: bytes, streamed: bool) -> Iterator[tuple[float, dict[str, Any]]]:
@@ -104,7 +116,9 @@ def _text(part: Any) -> str:
 
 def _unfinished(exchange: Exchange, body: bytes) -> Fault:
     if exchange.limit == "time":
-        return Fault("lasting", f"no answer in {exchange.elapsed_s:.1f} s", "Check the server, or raise timeout_s.")
+        return Fault(
+            "lasting", f"no whole answer in {exchange.elapsed_s:.1f} s", "Check the server, or raise timeout_s."
+        )
     if exchange.limit == "size":
         return Fault("lasting", "the reply is past the size limit and holds no text", _URL_FIX)
     if body.lstrip().startswith(b"<"):
@@ -134,7 +148,8 @@ def _reply(heard: _Heard, streamed: bool) -> Reply:
         reply.ttft_s, reply.last_text_s = min(times_s), max(times_s)
         reply.first_answer_s = _first_answer_s(heard.content, content)
         window_s = reply.last_text_s - reply.ttft_s
-        if streamed_tokens > 1 and window_s >= _MIN_SPEED_WINDOW_S:
+        # Far more tokens than characters: the count includes reasoning that never came.
+        if 1 < streamed_tokens <= len(content) + len(reasoning) + _UNSEEN_TOKENS and window_s >= _MIN_SPEED_WINDOW_S:
             reply.tokens_per_s = (streamed_tokens - 1) / window_s
     return reply
 

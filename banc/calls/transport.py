@@ -125,6 +125,8 @@ class Transport(HTTPAdapter):
         if self._pool is None:
             self._pool = super().get_connection_with_tls_context(*args, **kwargs)
             self._pool.ConnectionCls = _timed_connection(self._pool.ConnectionCls, self._clock)
+            # urllib3 leaves this off behind a proxy, where a request's body then waits 40 ms for its headers.
+            self._pool.conn_kw["socket_options"] = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
         return self._pool
 
     def build_response(self, req: Any, resp: Any) -> Any:
@@ -154,7 +156,7 @@ class Transport(HTTPAdapter):
         while not self._closed.wait(_WATCH_EVERY_S):
             if (sock := clock.sock) and perf_counter() - clock.sent_at >= clock.timeout_s:
                 with contextlib.suppress(OSError):
-                    sock.shutdown(socket.SHUT_RDWR)
+                    getattr(sock, "socket", sock).shutdown(socket.SHUT_RDWR)  # TLS within TLS wraps it
 
 
 def _root_cause(error: BaseException) -> str:

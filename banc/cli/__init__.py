@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from banc.cli import commands
 from banc.errors import BancError
-from banc.report.choice import METRICS
+from banc.report.metrics import METRICS
 
 INTERRUPTED = 130
 
@@ -50,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--timeout-s", type=float, metavar="S", help="limit on a whole answer (default: 300)")
     run.add_argument("--pause-s", type=float, metavar="S", help="wait between calls, for tight quotas")
     run.add_argument("--judge", metavar="MODEL", help="the model that grades `juge` questions")
-    run.add_argument("--budget", type=float, metavar="AMOUNT", help="stop before this command spends more")
+    run.add_argument("--budget", type=float, metavar="AMOUNT", help="stop when the next call would pass this amount")
     run.add_argument("--max-calls", type=int, metavar="N", help="stop after N calls, of any kind")
     run.add_argument("--dry-run", action="store_true", help="count the calls and their cost; send nothing")
 

@@ -17,11 +17,11 @@ from banc.notebook import refuse_faults
 from banc.paths import project_folder, resolve, shown
 from banc.questions import load_questions
 from banc.questions.check import check_questions
-from banc.questions.load import default_file
+from banc.questions.load import default_files
 from banc.questions.workbook import write_workbook
 from banc.report.choice import Limits, recommend
 from banc.report.page import report_html
-from banc.report.wording import counted
+from banc.report.wording import listed
 from banc.runs.folder import existing_run, read_questions, run_folder, write_whole
 from banc.runs.forecast import forecast
 from banc.runs.journal import journal_path, labelled_journals, spending
@@ -36,20 +36,22 @@ _LIMITS = [field.name for field in fields(Limits)]
 
 
 def run(models: list[str], dry_run: bool, questions: str | None = None, out: str | None = None, **options: Any) -> int:
-    report_options = _take(options, *_LIMITS, "metric", "baseline")
-    _check_report_options(report_options)
+    report_options = {name: options.pop(name) for name in _only(options, *_LIMITS, "metric", "baseline")}
     if "base_url" in options and not models:
         raise BancError("--base-url needs the name of a model on that server: banc run MODEL --base-url URL.")
     repeats, caps = options.get("repeats", 1), Budget(options.get("budget"), options.get("max_calls"))
     check_number("repeats", repeats, 1, 1000, whole=True)
-    client_options = _take(dict(options), *_CLIENT_OPTIONS)
-    clients = [Client(model, budget=caps, **client_options) for model in dict.fromkeys(models or EMBEDDED_MODELS)]
-    judge = judge_client(options["judge"], options.get("base_url"), clients[0]) if "judge" in options else None
+    names = dict.fromkeys(models or EMBEDDED_MODELS)
+    clients = [Client(name, budget=caps, **_only(options, *_CLIENT_OPTIONS)) for name in names]
+    judge = judge_client(options["judge"], options.get("base_url"), clients[-1]) if "judge" in options else None
+    questions = _question_file(questions)
     loaded, file = read_questions(questions)
     folder = run_folder(out, file)
+    if _check_report_options(report_options) == folder:
+        raise BancError("A run cannot be its own baseline, since it reuses its answers: give --out a new folder.")
     refuse_faults(findings := check_questions(loaded))
-    advice = " `banc check` has advice on them." * bool(findings.advice)
-    print(f"{counted(len(loaded), 'question')} in {questions or default_file()}.{advice}")
+    if findings.advice:
+        print("`banc check` has advice on these questions.")
     if dry_run:
         print(forecast(clients, judge, folder, loaded, repeats))
         return DONE
@@ -57,11 +59,11 @@ def run(models: list[str], dry_run: bool, questions: str | None = None, out: str
 
     if "base_url" in options:
         os.environ[WHOLE_URL_ENV], options["base_url"] = options["base_url"], shown_url(options["base_url"])
-    options |= {"questions": _portable(resolve(questions or default_file())), "out": _portable(folder)}
+    options |= {"questions": _portable(resolve(questions)), "out": _portable(folder)}
     all_ran = _measure_each(clients, folder, caps, options)
     asked = {(client.endpoint.name, client.endpoint.url) for client in clients}
     journals = labelled_journals(folder)
-    labels = [label for label, found in journals.items() if (found.settings["name"], found.settings["url"]) in asked]
+    labels = [label for label, found in journals.items() if found.identity in asked]
     status = _render(folder, report_options, labels) if journals else INCOMPLETE
     return status if all_ran else INCOMPLETE
 
@@ -72,7 +74,7 @@ def report(folder: str | None = None, **options: Any) -> int:
 
 
 def check(file: str | None = None) -> int:
-    findings = check_questions(load_questions(file))
+    findings = check_questions(load_questions(_question_file(file)))
     print(findings)
     return REFUSED if findings.faults else DONE
 
@@ -99,20 +101,24 @@ def init(folder: str, xlsx: bool, hard: bool) -> int:
 
 def _measure_each(clients: list[Client], folder: Path, caps: Budget, parameters: dict[str, Any]) -> bool:
     """A papermill job for each model, which gets what the jobs before it left of the caps. False if one failed."""
-    calls_before, spent_before = spending(folder)
     all_ran = True
     for client in clients:
-        left: dict[str, Any] = {"model": client.endpoint.name}
+        job = parameters | {"model": client.endpoint.name}
+        if client is not clients[-1]:  # the judge comes once, when every model's answers are in
+            job.pop("judge", None)
         if caps.max_calls is not None:
-            left["max_calls"] = max(0, caps.max_calls - (spending(folder)[0] - calls_before))
+            job["max_calls"] = max(0, caps.max_calls - caps.calls)
         if caps.money is not None:
-            left["budget"] = max(0.0, caps.money - (spending(folder)[1] - spent_before))
-        name = journal_path(folder, client.endpoint.name, client.endpoint.url).stem
+            job["budget"] = max(0.0, caps.money - caps.spent)
+        journal = journal_path(folder, client.endpoint.name, client.endpoint.url)
+        calls_before, spent_before = spending(journal)
         try:
-            run_notebook("measure.ipynb", folder / f"measure-{name}.ipynb", parameters | left)
+            run_notebook("measure.ipynb", folder / f"measure-{journal.stem}.ipynb", job)
         except BancError as error:
             print(f"banc: {client.endpoint.name}: {error}", file=sys.stderr)
             all_ran = False
+        calls, spent = spending(journal)
+        caps.calls, caps.spent = caps.calls + calls - calls_before, caps.spent + spent - spent_before
     return all_ran
 
 
@@ -127,24 +133,34 @@ def _render(folder: Path, options: dict[str, Any], measured: list[str] | None = 
     if (table := folder / "resultats.md").is_file():
         print(f"\n{table.read_text(encoding='utf-8')}")
     print(f"Report: {_portable(folder / 'report.html')}")
-    return _status(df if measured is None else df[df["model"].isin(measured)], _take(dict(options), *_LIMITS))
+    return _status(df if measured is None else df[df["model"].isin(measured)], Limits(**_only(options, *_LIMITS)))
 
 
-def _status(df: pd.DataFrame, limits: dict[str, float]) -> int:
+def _status(df: pd.DataFrame, limits: Limits) -> int:
     """An outage is not a failed gate, so an incomplete run says that first."""
     if df.empty or df["ok"].isna().any():
         return INCOMPLETE
-    return DONE if recommend(df, Limits(**limits)).limits_met else GATE_FAILED
+    if recommend(df, limits).limits_met:
+        return DONE
+    print(f"banc: the gate failed: {limits} is not met by {listed(df['model'].unique())}.", file=sys.stderr)
+    return GATE_FAILED
 
 
-def _check_report_options(options: dict[str, Any]) -> None:
-    Limits(**_take(dict(options), *_LIMITS))
-    if "baseline" in options:
-        existing_run(options["baseline"])
+def _check_report_options(options: dict[str, Any]) -> Path | None:
+    """Returns the baseline's folder."""
+    Limits(**_only(options, *_LIMITS))
+    return existing_run(options["baseline"]) if "baseline" in options else None
 
 
-def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
+def _question_file(named: str | None) -> str:
+    """Says which file is read, since a project may hold both a JSON file and a workbook."""
+    file, *others = [named] if named else default_files()
+    print(f"Reading {_portable(resolve(file))}" + "".join(f", not {other}" for other in others) + ".")
+    return file
+
+
+def _only(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options[name] for name in names if name in options}
 
 
 def _portable(path: Path) -> str:

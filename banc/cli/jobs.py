@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +65,10 @@ def write_notebook(path: Path, notebook: Any) -> None:
 
 def _keep_without_paths(draft: Path, output: Path) -> None:
     """papermill notes where the files were, and executed notebooks get shared."""
-    try:
-        if draft.is_file():
-            notebook = read_notebook(draft)
-            notebook.metadata.papermill.update(input_path=None, output_path=None)
-            write_notebook(output, notebook)
-    finally:
-        draft.unlink(missing_ok=True)
+    # A full disk leaves no draft, or half of one: its own error is the one to show.
+    with suppress(BancError, OSError):
+        notebook = read_notebook(draft)
+        notebook.metadata.papermill.update(input_path=None, output_path=None)
+        write_notebook(output, notebook)
+    with suppress(OSError):
+        draft.unlink()

@@ -28,7 +28,10 @@ def read_questions(source: Any) -> tuple[list[Question], Path | None]:
 
 def run_folder(out: PathLike | None, file: Path | None) -> Path:
     """Questions tried from a cell get a folder of their own, so that they never displace a file's."""
-    return resolve(Path("results", file.stem if file else "scratch") if out is None else _as_path(out))
+    folder = resolve(Path("results", file.stem if file else "scratch") if out is None else _as_path(out))
+    if folder.is_file():
+        raise BancError(f"{shown(folder)} is a file: name the run's folder, such as results/questions.")
+    return folder
 
 
 def existing_run(folder: PathLike | None, questions: Any = None) -> Path:
@@ -47,6 +50,8 @@ def existing_run(folder: PathLike | None, questions: Any = None) -> Path:
 def keep_questions(folder: Path, questions: list[Question], file: Path | None) -> None:
     origin = next((question.source for question in questions if question.source), None)
     link = {"format": FORMAT, "questions": origin and _relative(origin, folder), "whole_file": file is not None}
+    if origin and not file and link | {"whole_file": True} in read_records(folder / "run.json"):
+        return  # asking a few of the run's questions does not make them the whole run
     texts = {_COPY.parent / question.document: question.document_text for question in questions if question.document}
     lines = (json.dumps(question.as_dict(), ensure_ascii=False) for question in questions)
     texts |= {_COPY: "[\n" + ",\n".join(lines) + "\n]\n", Path("run.json"): json.dumps(link) + "\n"}

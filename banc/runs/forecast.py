@@ -3,6 +3,7 @@
 from pathlib import Path
 from statistics import mean
 
+from banc.calls.budget import check_prices
 from banc.calls.client import Client
 from banc.calls.prices import estimated_cost, money
 from banc.calls.protocol import WARM_UP
@@ -15,6 +16,8 @@ ASSUMED_OUTPUT_TOKENS = 200  # until the model has answered something
 
 
 def forecast(clients: list[Client], judge: Client | None, folder: Path, questions: list[Question], repeats: int) -> str:
+    if clients[0].budget.money is not None:
+        check_prices(client.endpoint for client in [*clients, judge] if client)
     lines, open_questions, journals = [], [], read_journals(folder)
     for client in clients:
         journal, pending, reused = plan(client, folder, questions, repeats)
@@ -32,7 +35,9 @@ def forecast(clients: list[Client], judge: Client | None, folder: Path, question
         prompts += [judging.judge_prompt(question, question.attendu) for question in open_questions]
         cost = _cost(judge, list(map(len, prompts)), ASSUMED_OUTPUT_TOKENS)
         lines.append(f"Judge {judge.endpoint.name}: up to {len(prompts)} calls, {cost}.")
-    return "\n".join([*lines, "Nothing was sent. Retries and long reasoning would add to these figures."])
+    return "\n".join(
+        [*lines, "Nothing was sent. Retries, checks for cut prompts and long reasoning would add to these figures."]
+    )
 
 
 def _cost(client: Client, prompts_chars: list[int], output_tokens: int) -> str:

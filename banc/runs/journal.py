@@ -22,6 +22,10 @@ class Journal:
     cold_start_s: float | None = None
     stop: Record | None = None  # why the latest `measure` did not reach its end
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.settings["name"], self.settings["url"]
+
     def add(self, record: Record) -> None:
         """Copies of a journal may be merged in any order, so dates decide and not positions."""
         kind = record.get("record")
@@ -120,7 +124,7 @@ def labelled_journals(folder: Path) -> dict[str, Journal]:
 def journal_label(folder: Path, journal: Journal) -> str:
     heads = (next(read_records(path), {}) for path in (folder / "answers").glob("*.jsonl"))
     identities = {(head["name"], head["url"]) for head in heads if head.get("record") == "settings"}
-    return _label(journal.settings["name"], journal.settings["url"], identities)
+    return _label(*journal.identity, identities)
 
 
 def _label(name: str, url: str, identities: Iterable[tuple[str, str]]) -> str:
@@ -130,10 +134,7 @@ def _label(name: str, url: str, identities: Iterable[tuple[str, str]]) -> str:
     return f"{name} @ {url if host in other_hosts else host}" if other_hosts else name
 
 
-def spending(folder: Path) -> tuple[int, float]:
-    """All the calls that the run has sent, the judge's included, and what they cost."""
-    calls, spent = 0, 0.0
-    for path in [*(folder / "answers").glob("*.jsonl"), folder / "judge.jsonl"]:
-        for record in read_records(path):
-            calls, spent = calls + record.get("calls", 0), spent + record.get("spent", 0.0)
-    return calls, spent
+def spending(path: Path) -> tuple[int, float]:
+    """All the calls that a journal's model was sent, and what they cost."""
+    amounts = [(record.get("calls", 0), record.get("spent", 0.0)) for record in read_records(path)]
+    return sum(calls for calls, _ in amounts), sum(spent for _, spent in amounts)

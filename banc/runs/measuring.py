@@ -1,5 +1,6 @@
 """Measure one model: ask what its journal does not hold yet."""
 
+import sys
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -28,7 +29,7 @@ from banc.runs.journal import (
     stored_reply,
 )
 from banc.runs.jsonl import Append, Record, appending
-from banc.runs.results import results_table
+from banc.runs.results import priced, results_table
 
 Slots = dict[tuple[str, int], Question]  # by key and repeat
 
@@ -67,7 +68,10 @@ def measure(
         journal, pending, reused = plan(client, folder, loaded, repeats)
         journal.add(append(journal.settings | {"banc": version("banc-llm")}))
         if pending:
+            stored = (priced(record["reply"], endpoint.config) for record in reused)
+            client.dearest_cost = max((reply.get("cost") or 0.0 for reply in stored), default=0.0)
             _ask_all(client, journal, append, pending)
+    sys.stderr.flush()  # in a notebook, the end of the progress bar would come after this
     print(_account(model, folder, journal, pending, reused), flush=True)
     if judge_client:
         judging.judge_run(judge_client, folder, loaded)

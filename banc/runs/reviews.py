@@ -29,8 +29,9 @@ def record_review(question: Question | Mapping[str, Any], answer: str, ok: bool 
 
 def read_reviews(questions: list[Question]) -> dict[str, Record]:
     """By key, the latest review that still stands."""
-    paths = sorted({_reviews_path(source) for source in {question.source for question in questions}})
-    latest = {record["key"]: record for path in paths for record in read_records(path)}
+    sources = {None, *(question.source for question in questions)}  # a question given as a dict has no file
+    records = [record for path in set(map(_reviews_path, sources)) for record in read_records(path)]
+    latest = {record["key"]: record for record in sorted(records, key=lambda record: record["at"])}
     return {key: record for key, record in latest.items() if record["ok"] is not None}
 
 

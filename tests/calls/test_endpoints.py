@@ -135,3 +135,15 @@ def test_the_users_price_wins_then_the_providers_then_the_library(server):
     assert cost("openai:gpt-4o-mini") == (pytest.approx((100 * 0.15 + 10 * 0.6) / 1e6), "USD")
     assert cost("openai:no-such-model") == cost("gpt-4o") == cost("ollama:big-cloud") == (None, None)
     assert cost("ollama:gemma3") == (0, None)
+
+
+@pytest.mark.parametrize("address", ["http://h/{}/v1", "http://h/v1?{}", "http://h/v1?x={}"])
+def test_what_looks_like_a_key_in_an_address_is_hidden_yet_tells_servers_apart(project, address):
+    first, second = (find_endpoint("m", address.format(key)) for key in (KEY, KEY + "2"))
+    assert KEY[:8] not in first.url != second.url and KEY in first.secrets
+
+
+def test_a_changed_key_is_the_same_address_and_a_changed_deployment_is_not(project):
+    template = "http://h/v1?key={}&deployment=mistral-{}-production"
+    urls = [find_endpoint("m", template.format(*pair)).url for pair in [("a", "petit"), ("b", "petit"), ("a", "grand")]]
+    assert urls[0] == urls[1] != urls[2]

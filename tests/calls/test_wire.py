@@ -128,6 +128,8 @@ def test_a_server_that_ignores_stream_has_no_first_token(ask):
         (stream(delta(refusal="Non.")), "refused"),
         (whole({"error": {"code": "content_filter", "message": "our content management system"}}, 400), "refused"),
         (failure(403, "Your input was flagged by moderation"), "refused"),
+        (stream("a", error={"code": "content_filter"}), "refused"),
+        (whole({"detail": [{"msg": "too odd", "input": "Our moderation rules"}]}, 400), "error"),
         (stream(), "answered"),
         (stream("a", finish="error"), "error"),
         (stream("a", finish="insufficient_system_resource"), "error"),
@@ -219,3 +221,17 @@ def test_the_connection_is_kept(server):
     with Client("m", server.url) as client:
         assert [client.discuter("?").status for _ in range(3)] == ["answered"] * 3
     assert len({request.client_port for request in server.requests}) == 1
+
+
+def test_a_server_long_silent_at_the_timeout_had_stalled(ask, monkeypatch):
+    monkeypatch.setattr("banc.calls.stream.STALL_S", 0.1)
+    assert ask(Script([delta("Le"), 60]), timeout_s=1).status == "error"
+
+
+def test_no_speed_from_a_count_that_holds_unseen_reasoning(ask):
+    assert ask(stream("4", 0.05, "2", usage={"prompt_tokens": 9, "completion_tokens": 800})).tokens_per_s is None
+
+
+def test_a_server_that_rejects_a_longer_prompt_did_not_cut_this_one(ask, server):
+    server.queue = [stream("a", usage={"prompt_tokens": 4090, "completion_tokens": 1})]
+    assert ask(failure(400, "maximum context length is 4096"), DOCUMENT).status == "answered"

@@ -9,6 +9,7 @@ import pytest
 import banc
 from banc import BancError, report
 from banc.review_panel import review_panel, review_queue
+from banc.runs.judging import judge_client
 from tests.fake_server import failure, stream
 from tests.helpers import solve, sums, write_questions
 
@@ -169,3 +170,26 @@ def test_a_budget_needs_known_prices_in_one_currency(measure, server):
     with pytest.raises(BancError, match="EUR and USD"):
         measure(budget=1, judge="judge")
     assert server.requests == []
+
+
+def test_a_budget_counts_streams_that_fail_and_reserves_the_token_cap(measure, server):
+    Path("banc.toml").write_text('[models.alpha]\ninput_price = 0\noutput_price = 100000\ncurrency = "EUR"')
+    measure(budget=3.5, max_tokens=40)
+    assert server.requests == []
+    server.answer = lambda request: stream("a", error={"message": "late"})
+    measure(budget=2.5)
+    assert len(server.requests) == 2
+
+
+def test_answers_that_the_judge_cannot_take_do_not_hold_the_others_back(measure, server):
+    write_questions(open_questions(6))
+    measure()
+    server.answer = lambda request: failure(400, "no") if re.search("texte [012]", request.text) else marks(True, True)
+    measure(judge="judge")
+    assert measure(judge="judge")["ok"].count() == 3
+
+
+def test_base_url_serves_a_judge_of_the_same_provider_and_no_other(server):
+    measured = banc.Client("ollama:a", server.url)
+    assert judge_client("ollama:b", server.url, measured).endpoint.url == server.url
+    assert judge_client("openai:b", server.url, measured).endpoint.url != server.url

@@ -141,6 +141,7 @@ def test_bad_input_is_refused_before_any_request(measure, server):
 def test_questions_tried_from_a_cell_leave_the_run_alone(measure):
     measure()
     assert len(measure(questions=sums(1))) == 1
+    assert len(measure(questions=banc.load_questions()[:2], out="results/questions")) == 2
     assert (len(banc.load_results()), len(banc.load_results("results/scratch"))) == (4, 1)
 
 
