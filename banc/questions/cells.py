@@ -75,7 +75,7 @@ def _as_typed(value: Any, kind: str, question: str) -> Any:
         return str(value).upper() if english else "VRAI" if value else "FAUX"
     if isinstance(value, date | time | timedelta):
         raise BancError(f"the spreadsheet made a date or a time of it, {value}. {AS_TEXT}")
-    lost = isinstance(value, float) and (abs(value) >= 1e15 or (kind == "words" and not value.is_integer()))
+    lost = isinstance(value, float) and (abs(value) >= 1e15 or not value.is_integer())
     if lost or (isinstance(value, str) and SHORTENED_CODE.fullmatch(value)):
         raise BancError(f"the spreadsheet made a number of it, {value}, and its spelling is lost. {AS_TEXT}")
     return str(value).removesuffix(".0") if isinstance(value, int | float) else value
@@ -89,6 +89,8 @@ def _words(text: str) -> Any:
 
 
 def _number(text: str) -> float:
+    if SHORTENED_CODE.fullmatch(text):
+        raise BancError(f"{text} is a long number as a spreadsheet rounds it: write all its digits.")
     digits = re.sub(r"[\s'’]+", " ", text.replace("−", "-").strip("€$£%").removesuffix("EUR").strip())
     readings = sorted(
         {

@@ -116,6 +116,8 @@ def _best_constant(questions: list[Question]) -> tuple[str, int]:
     """Only the most frequent expected answers are tried: trying them all would take quadratic time."""
     gradable = [question for question in questions if question.type != JUDGED]
     expected = Counter(filter(None, (RULES[question.type].reference(question) for question in gradable)))
+    patterns = [question for question in gradable if question.type == "regex"]  # these have no reference answer
+    expected.update(text for question in patterns for text in (question.exemples or {}).get("justes", ["OUI", "NON"]))
     scores = {
         answer: sum(_passes(question, answer) for question in gradable)
         for answer, _ in expected.most_common(CONSTANTS_TRIED)

@@ -15,17 +15,18 @@ class Documents:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        self.texts: dict[str | Path, str] = {}  # by name as written, and by file
+        self.paths: dict[str, Path] = {}  # by name as written
+        self.texts: dict[Path, str] = {}
 
-    def text(self, name: str) -> str:
-        if name not in self.texts:
-            path = self._locate(name)
-            if path not in self.texts:
-                self.texts[path] = clean_text(read_text(path)).strip()
-            self.texts[name] = self.texts[path]
-        if not self.texts[name]:
+    def read(self, name: str) -> tuple[str, str]:
+        """Its name from the folder, whichever way it was written, and its text."""
+        if name not in self.paths:
+            self.paths[name] = self._locate(name)
+        if (path := self.paths[name]) not in self.texts:
+            self.texts[path] = clean_text(read_text(path)).strip()
+        if not self.texts[path]:
             raise BancError(f"{name!r} is empty: put the text in it.")
-        return self.texts[name]
+        return path.relative_to(self.folder).as_posix(), self.texts[path]
 
     def _locate(self, name: str) -> Path:
         try:

@@ -23,7 +23,7 @@ MAX_FAULTS_SHOWN = 50
 
 def load_questions(source: Source = None) -> list[Question]:
     """Read a JSON, xlsx or CSV file as it is now, a DataFrame, or a list of dicts or questions."""
-    source = default_file() if source is None else source
+    source = default_files()[0] if source is None else source
     path = resolve(source) if isinstance(source, str | os.PathLike) else None
     name = shown(path) if path else "The question list"
     try:
@@ -41,9 +41,10 @@ def load_questions(source: Source = None) -> list[Question]:
     return questions
 
 
-def default_file() -> str:
-    names = ("questions.json", "questions.xlsx", "questions.csv")
-    return next((name for name in names if resolve(name).exists()), names[0])
+def default_files() -> list[str]:
+    """Those that exist, the one to read first."""
+    names = ["questions.json", "questions.xlsx", "questions.csv"]
+    return [name for name in names if resolve(name).exists()] or names[:1]
 
 
 def _file_entries(path: Path) -> list[Entry]:
@@ -89,7 +90,7 @@ def _build(entries: Iterable[Entry], path: Path | None) -> tuple[list[Question],
         text = ready.document_text if ready else None
         if "document" in fields and text is None:
             try:
-                text = documents.text(fields["document"])
+                fields["document"], text = documents.read(fields["document"])
             except BancError as error:
                 faults.append(f"`document`: {error}")
         if "type" in fields and "attendu" in fields:

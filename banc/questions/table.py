@@ -72,15 +72,30 @@ def csv_entries(text: str) -> list[Entry]:
     header = rows[header_number - 1]
     filled = [(number, row) for number, row in enumerate(rows, 1) if number > header_number and any(row)]
     check_count(len(filled))
-    # An unquoted 59,90 pushes every later cell one column to the right, if only an empty one.
-    too_long = BancError(f"the row has more cells than the header: put quotes around a text that holds {delimiter!r}.")
-    shifted = {
-        f"row {number}"
-        for number, row in filled
-        if any(str(cell).strip() for cell in row[len(header) :]) or (delimiter == "," and len(row) > len(header))
-    }
+    columns, widths = _key_columns(header), {len(row) for _, row in filled}
+    shifted = {f"row {number}" for number, row in filled if _is_shifted(row, len(header), widths, columns, delimiter)}
+    split = BancError(
+        f"the row has more cells than it should: put quotes around a text that holds {delimiter!r}, "
+        "or give every row all its cells."
+    )
     entries = table_entries(header, filled)
-    return [Entry(place, values | {"attendu": too_long} if place in shifted else values) for place, values in entries]
+    return [Entry(place, values | {"attendu": split} if place in shifted else values) for place, values in entries]
+
+
+def _is_shifted(row: Row, width: int, widths: set[int], columns: dict[str, int], delimiter: str) -> bool:
+    """An unquoted 59,90 or 3;JEUDI pushes every later cell one column to the right, if only an empty one."""
+    cells, attendu = [str(cell).strip() for cell in row], columns["attendu"]
+    if len(cells) > width:
+        # Empty cells past the header are harmless where all rows have them, or where nothing can have moved.
+        harmless = len(widths) == 1 or not cells[width - 1] or attendu == width - 1
+        return any(cells[width:]) or delimiter == "," or not harmless
+    # In a file typed by hand, rows stop early, so a split value may fit. Only its shape gives it away.
+    if min(widths) == width or len(cells) <= max(attendu + 1, columns["type"]):
+        return False
+    shape = {(",", "nombre"): r"-?[\d ]+,\d+", (";", "regex"): r"\S+;\S+"}.get(
+        (delimiter, cells[columns["type"]].lower())
+    )
+    return bool(shape and re.fullmatch(shape, delimiter.join(cells[attendu : attendu + 2])))
 
 
 def _csv_rows(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
@@ -97,20 +112,24 @@ def _csv_rows(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
 
 def _key_columns(header: Row) -> dict[str, int]:
     columns: dict[str, int] = {}
-    faults = []
+    faults, others = [], {}
     for index, title in enumerate(header):
         name = _fold(str(title or ""))
-        letters = re.sub("[^a-z]", "", name)
         if name in columns:
             faults.append(f"the column {name!r} is given twice: keep one.")
         elif name in KEYS:
             columns[name] = index
-        elif not name.startswith("_"):
-            alike = get_close_matches(letters, [key for key in KEYS if abs(len(key) - len(letters)) <= 2], 1, 0.75)
-            faults += [
-                f"unknown column {title!r}: did you mean {key!r}? If it is your own, start its name with `_`."
-                for key in alike
-            ]
+        elif name and not name.startswith("_"):
+            others[title] = name
+    absent = [key for key in KEYS if key not in columns]
+    for title, name in others.items():
+        letters = re.sub("[^a-z]", "", name)
+        alike = get_close_matches(letters, [key for key in absent if abs(len(key) - len(letters)) <= 2], 1, 0.8)
+        alike = alike or [key for key in absent if re.match(rf"{key}s?\b", name)]  # "Document source"
+        faults += [
+            f"unknown column {title!r}: did you mean {key!r}? If it is your own, start its name with `_`."
+            for key in alike
+        ]
     if missing := [key for key in REQUIRED_KEYS if key not in columns]:
         faults.append(f"the header lacks {', '.join(missing)}: add or rename a column.")
     if faults:

@@ -57,3 +57,11 @@ def test_unusable_documents(folder, name, size, message):
 def test_a_missing_document_and_a_pasted_one(folder):
     assert "does not exist" in refusal(json_file(folder, [question(document="absent.md")]))
     assert "not its text" in refusal(json_file(folder, [question(document="Article 1. " * 100)]))
+
+
+def test_a_document_is_named_from_its_folder_however_it_was_written(tmp_path):
+    (tmp_path / "d").mkdir()
+    (tmp_path / "d/a.md").write_text("Texte.")
+    names = [str(tmp_path / "d/a.md"), "d\\a.md", f"../{tmp_path.name}/d/a.md"]
+    path = json_file(tmp_path, [question(id=name, document=name) for name in names])
+    assert [loaded.document for loaded in load_questions(path)] == ["d/a.md"] * 3

@@ -119,3 +119,21 @@ def test_a_dataframe_is_read_like_a_sheet():
     assert [loaded.as_dict() for loaded in load_questions(frame)] == [
         question(id="1", type="contient", attendu=["A", "B"])
     ]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["id,categorie,question,type,attendu,tolerance", "q1,c,Prix ?,nombre,5", "q2,c,Prix ?,nombre,59,90"],
+        ["id;categorie;question;type;attendu;note", "q1;c;Prix ?;nombre;5", "q2;c;Quand ?;regex;3;JEUDI"],
+        ["id;categorie;question;type;attendu;note", "q1;c;Prix ?;nombre;5;", "q2;c;Quand ?;regex;3;JEUDI;"],
+    ],
+)
+def test_a_split_value_is_refused_even_where_it_fits_the_header(tmp_path, lines):
+    (tmp_path / "q.csv").write_text("\n".join(lines))
+    assert "has 1 fault:\n- q2 (row 3): `attendu`: the row has more cells" in refusal(tmp_path / "q.csv")
+
+
+def test_a_column_named_after_a_missing_key_is_refused_and_a_mere_lookalike_is_not(tmp_path):
+    assert "did you mean 'document'?" in refusal(csv_file(tmp_path, [[*HEADER, "Document source"], row()]))
+    assert len(load_questions(csv_file(tmp_path, [[*HEADER, "Suggestion", "Case", "Question traduite"], row()]))) == 1
