@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from fractions import Fraction
 from statistics import NormalDist
 from typing import Any
 
@@ -14,7 +15,7 @@ from banc.errors import BancError
 ALPHA = 0.05
 TIE_GAP = 0.05
 _POWER = 0.8
-_SHARE_STEPS = 60  # shares over up to 6 repeats are whole numbers of these
+_MAX_STEPS = 2520  # any share of up to 10 repeats is a whole number of these
 _OPTIONAL_COLUMNS = (
     *("status", "found", "format_ok", "doubtful", "latency_s", "ttft_s", "first_answer_s", "tokens_per_s"),
     *("cost", "currency", "measured_at", "departures"),
@@ -138,7 +139,8 @@ def _sign_flip_p_value(gaps: np.ndarray) -> float:
     """The chance of so large a lead if each gap could as well go the other way. With no repeat, exact McNemar."""
     from scipy import signal, stats  # a second to import, which `measure` need not pay
 
-    steps = np.rint(gaps * _SHARE_STEPS).astype(int)
+    scale = math.lcm(*(Fraction(gap).limit_denominator(_MAX_STEPS).denominator for gap in set(gaps.tolist())))
+    steps = np.rint(gaps * min(scale, _MAX_STEPS)).astype(int)
     if not steps.any():
         return 1.0
     steps //= np.gcd.reduce(steps)

@@ -42,8 +42,9 @@ def test_identical_repeats_narrow_nothing():
     assert list(banc.summarize(often).iloc[0][["score", "total"]]) == [84, 105]
 
 
-def test_with_repeats_the_test_is_the_exact_permutation_test():
-    gaps = np.array([1, 0.75, 0.5, 0.5, -0.25, 0.25, 1, -0.5, 0.75, 0])
+@pytest.mark.parametrize("repeats", [4, 7, 11])
+def test_with_repeats_the_test_is_the_exact_permutation_test(repeats):
+    gaps = np.array([4, 3, 2, 2, -1, 1, 4, -2, -3, 0]) / repeats
     expected = stats.permutation_test((gaps,), np.mean, permutation_type="samples").pvalue
     assert compare_shares(pd.DataFrame({"a": gaps, "b": 0}), "a", "b").p_value == pytest.approx(expected)
 

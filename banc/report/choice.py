@@ -1,6 +1,6 @@
 """Which model to choose, and how sure that is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -8,15 +8,9 @@ import pandas as pd
 from banc.calls.prices import money
 from banc.errors import BancError, check_number
 from banc.report.wording import counted, days, listed, percent, seconds
-from banc.stats import ALPHA, compare_shares, holm, shares, summarize
+from banc.stats import ALPHA, Comparison, compare_shares, holm, shares, summarize
 
 CEILING, FLOOR = 0.9, 0.1
-METRICS = {
-    "latency_s": "full latency (s)",
-    "ttft_s": "time to first token (s)",
-    "first_answer_s": "time to first token of the answer (s)",
-    "tokens_per_s": "speed (tokens/s)",
-}
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,7 @@ class Limits:
         """What keeps this row of a summary out; empty if nothing does. An unknown figure meets no limit."""
         missed = []
         if self.min_accuracy is not None and not model.accuracy >= self.min_accuracy - 1e-9:
-            missed.append(f"score {percent(model.accuracy)}")
+            missed.append(f"score {100 * model.accuracy:.3g} %")
         if self.max_latency_s is not None and not model.latency_median_s <= self.max_latency_s:
             missed.append(f"median latency {seconds(model.latency_median_s)}")
         if self.max_cost is not None and not model.cost_per_1000 <= self.max_cost * (1 + 1e-9):
@@ -45,125 +39,122 @@ class Limits:
 
     def __str__(self) -> str:
         wording = (
-            (self.min_accuracy, "a score of at least {:.0%}"),
+            (self.min_accuracy and 100 * self.min_accuracy, "a score of at least {:g} %"),
             (self.max_latency_s, "a median latency of at most {:g} s"),
             (self.max_cost, "a cost of at most {:g} for 1,000 questions"),
         )
-        return ", ".join(words.format(limit) for limit, words in wording if limit is not None).replace("%", " %")
+        return ", ".join(words.format(limit) for limit, words in wording if limit is not None)
 
 
 @dataclass(frozen=True)
 class Recommendation:
     model: str | None
-    proven: bool  # its lead over every other model within the limits
     limits_met: bool  # by at least one model
     text: str
+    proven: bool = False  # its lead over every other model within the limits
+    p_values: dict[str, float] = field(default_factory=dict)  # of a proven lead, corrected, by rival
 
 
 def recommend(df: pd.DataFrame, limits: Limits | None = None, judge_note: str = "") -> Recommendation:
-    limits = limits or Limits()
-    common = common_questions(shares(df))
-    notes = [_incomplete_note(df, common), judge_note]
-    if common.empty:
-        return Recommendation(None, False, False, _text("No model can be recommended: no answer was graded.", *notes))
-
-    ranked = summarize(df[df["model"].isin(common.columns) & df["id"].isin(common.index)])
-    if limits.max_cost is not None and ranked["currency"].nunique() > 1:
+    limits, by_question, summary = limits or Limits(), shares(df), summarize(df)
+    if limits.max_cost is not None and summary["currency"].nunique() > 1:
         raise BancError("max_cost cannot compare prices in several currencies: state them all in one, in banc.toml.")
-    ranked["coverage"] = ranked["model"].map(shares(df).count())
-    ranked = ranked.sort_values(["accuracy", "coverage", "latency_median_s"], ascending=[False, False, True])
-    models: list[Any] = list(ranked.itertuples())
+    models = _ranked(summary, by_question)
     within = [model for model in models if not limits.missed_by(model)]
     dated = f"As measured on {days(df['measured_at'].min(), df['measured_at'].max())}"
+    scope = f" within the limits ({limits})" if str(limits) else ""
+    notes = _incomplete_note(summary, models), judge_note
+
+    if not models:
+        return Recommendation(None, False, _text("No model can be recommended: no answer was graded.", *notes))
     if not within:
         misses = listed((f"{model.model} ({limits.missed_by(model)})" for model in models), 3)
         verdict = f"{dated}, no model meets the limits ({limits}). The best scores fall short: {misses}."
-        return Recommendation(None, False, False, _text(verdict, *notes))
-    if models[0].accuracy <= FLOOR:
-        verdict = f"{dated}, no model can be recommended: all are at the floor, {percent(models[0].accuracy)} at best."
-        return Recommendation(None, False, True, _text(verdict, "Check the questions, or try stronger models.", *notes))
+        return Recommendation(None, False, _text(verdict, *notes))
+    if (best := max(model.accuracy for model in within)) <= FLOOR:
+        verdict = f"{dated}, no model{scope} can be recommended: all are at the floor, {percent(best)} at best."
+        return Recommendation(None, True, _text(verdict, "Check the questions, or try stronger models.", *notes))
 
-    chosen, proven, why = _choose(within, common, limits.margin)
-    cost = f", at {money(chosen.cost_per_1000, chosen.currency)} for 1,000 questions" * (chosen.cost_per_1000 > 0)
-    scope = f" within the limits ({limits})" * bool(str(limits))
-    verdict = (
-        f"{dated}, the recommended model{scope} is {chosen.model}: {chosen.score}/{chosen.total} right "
-        f"({percent(chosen.accuracy)}), with a median latency of {seconds(chosen.latency_median_s)}{cost}."
-    )
-    if models[0].accuracy > within[0].accuracy:
+    chosen, why, p_values = _choose(within, by_question, limits.margin)
+    verdict = f"{dated}, the recommended model{scope} is {_described(chosen)}"
+    if chosen.cost_per_1000 > 0:
+        verdict += f", at {money(chosen.cost_per_1000, chosen.currency)} for 1,000 questions"
+    if models[0] is not within[0] and models[0].accuracy > chosen.accuracy:
         why += f" {models[0].model} scores higher but misses the limits ({limits.missed_by(models[0])})."
-    if len(models) > 1 and models[-1].accuracy >= CEILING:
+    if len(models) > 1 and not p_values and min(model.accuracy for model in models) >= CEILING:
         why += " All models are at the ceiling: it takes harder questions to tell them apart."
     elif chosen.accuracy < 0.5:
         why += " It still gets most answers wrong."
-    return Recommendation(chosen.model, proven, True, _text(verdict, why, *notes))
+    return Recommendation(chosen.model, True, _text(f"{verdict}.", why, *notes), bool(p_values), p_values)
 
 
-def common_questions(by_question: pd.DataFrame) -> pd.DataFrame:
-    """The shares on the questions that all were graded on, less the models that would leave under half of them."""
-    coverage = by_question.count().sort_values(ascending=False, kind="stable")
-    models = list(coverage.index[coverage > 0])
-    while models and 2 * len(by_question[models].dropna()) < coverage.max():
-        models.pop()
-    return by_question[models].dropna()
+def _ranked(summary: pd.DataFrame, by_question: pd.DataFrame) -> list[Any]:
+    """Best first, by the questions got right: those left without a verdict can only be made up for by a rerun.
+
+    Cutting everyone down to one model's graded questions would let its outage reorder the others.
+    """
+    enough = summary[2 * summary["questions"] >= max(1, summary["questions"].max())]
+    enough = enough.assign(right=enough["model"].map(by_question.sum().round(9)))
+    ordered = enough.sort_values(["right", "questions", "latency_median_s"], ascending=[False, False, True])
+    return list(ordered.itertuples())
 
 
-def _choose(within: list[Any], common: pd.DataFrame, margin: float) -> tuple[Any, bool, str]:
+def _choose(within: list[Any], by_question: pd.DataFrame, margin: float) -> tuple[Any, str, dict[str, float]]:
+    """The model, the reason, and the p-values of its lead if that is proven."""
     leader, *rivals = within
     if not rivals:
-        return leader, False, "There is no other candidate to compare it with."
+        return leader, "There is no other candidate to compare it with.", {}
     alpha = ALPHA / len(rivals)
-    pairs = {rival.model: compare_shares(common, leader.model, rival.model, alpha) for rival in rivals}
+    pairs = {rival.model: compare_shares(by_question, leader.model, rival.model, alpha) for rival in rivals}
+
+    # An outage is not a wrong answer: an incomplete model leads if the questions that it did answer prove it.
+    for rival in rivals:
+        if (pair := pairs[rival.model]).winner == rival.model:
+            shared = counted(pair.questions, "question")
+            return rival, f"It beats {_described(leader)} on the {shared} that both were graded on.", {}
+
     # Speed excuses a small loss, but not a model that left unanswered what the leader answered.
     for rival in sorted(rivals, key=lambda rival: rival.latency_median_s):
-        is_faster = rival.latency_median_s < leader.latency_median_s and rival.coverage >= leader.coverage
-        if is_faster and (loss := pairs[rival.model].high) <= margin:
-            return rival, False, (
-                f"It is faster than the top scorer, {leader.model} ({percent(leader.accuracy)}, "
-                f"{seconds(leader.latency_median_s)}), and the paired interval rules out a loss above "
-                f"{100 * loss:.1f} points, within the margin of {100 * margin:g}."
-            )  # fmt: skip
+        is_faster = rival.latency_median_s < leader.latency_median_s and rival.questions >= leader.questions
+        if is_faster and (loss := max(0, pairs[rival.model].high)) <= margin:
+            ruled_out = f"a loss above {100 * loss:.1f} points, within the margin of {100 * margin:g}"
+            return rival, f"It is faster than {_described(leader)}, and the paired interval rules out {ruled_out}.", {}
 
-    corrected = holm([pair.p_value for pair in pairs.values()])
-    unproven = [rival for rival, p_value in zip(rivals, corrected, strict=True) if p_value > ALPHA]
-    rival = (unproven or rivals)[0]
-    other = f"{rival.model} ({rival.score}/{rival.total}, {seconds(rival.latency_median_s)})"
-    if not unproven:
-        others = other if len(rivals) == 1 else f"each of the {len(rivals)} other models, the closest being {other},"
-        correction = f", corrected for {len(rivals)} comparisons" * (len(rivals) > 1)
-        p_value = "p < 0.001" if max(corrected) < 0.001 else f"p = {max(corrected):.3f}"
-        return leader, True, f"Its lead over {others} is proven ({p_value}{correction})."
-    if rival.accuracy == leader.accuracy:
-        ground = "is faster" if leader.coverage == rival.coverage else "has fewer errors"
-        return leader, False, f"It has the same score as {other} and {ground}; no lead in quality is proven."
-    return leader, False, f"Its lead over {other} is only observed, not proven on {counted(len(common), 'question')}."
+    p_values = dict(zip(pairs, holm([pair.p_value for pair in pairs.values()]), strict=True))
+    if unproven := [rival for rival in rivals if p_values[rival.model] > ALPHA or pairs[rival.model].difference <= 0]:
+        return leader, _unproven_lead(leader, unproven[0], pairs[unproven[0].model]), {}
+    others, worst = _described(rivals[0]), max(p_values.values())
+    evidence = "p < 0.001" if worst < 0.001 else f"p = {worst:.3f}"
+    if len(rivals) > 1:
+        others = f"each of the {len(rivals)} other models, the closest being {others},"
+        evidence += f", corrected for {len(rivals)} comparisons"
+    return leader, f"Its lead over {others} is proven ({evidence}).", p_values
 
 
-def _incomplete_note(df: pd.DataFrame, common: pd.DataFrame) -> str:
-    graded = df.groupby("model", sort=False)["ok"].agg(["count", "size"])
+def _unproven_lead(leader: Any, rival: Any, pair: Comparison) -> str:
+    other, shared = _described(rival), counted(pair.questions, "question")
+    if pair.difference > 0:
+        return f"Its lead over {other} is only observed, not proven on {shared}."
+    if rival.questions != leader.questions or pair.questions != leader.questions:
+        return f"{other} does at least as well on the {shared} that both were graded on, and may yet overtake it."
+    speed = " and is faster" if leader.latency_median_s < rival.latency_median_s else ""
+    return f"It has the same score as {other}{speed}; no lead in quality is proven."
+
+
+def _described(model: Any) -> str:
+    score = f"{model.score}/{model.total} right, {percent(model.accuracy)}"
+    return f"{model.model} ({score}, median latency {seconds(model.latency_median_s)})"
+
+
+def _incomplete_note(summary: pd.DataFrame, ranked: list[Any]) -> str:
+    names = {model.model for model in ranked}
     short = [
-        f"{model} ({count} of {size} answers graded{', not ranked' * (model not in common)})"
-        for model, count, size in graded.itertuples()
-        if count < size
+        f"{name} ({total:,} of {total + errors:,} answers graded{'' if name in names else ', not ranked'})"
+        for name, total, errors in summary[["model", "total", "errors"]].itertuples(index=False)
+        if errors
     ]
-    basis = f"; the ranking rests on the {counted(len(common), 'question')} that all ranked models were graded on"
-    return f"This is provisional, as the run is incomplete for {listed(short)}{basis * (not common.empty)}." * bool(
-        short
-    )
+    return f"This is provisional: the run is incomplete for {listed(short)}." if short else ""
 
 
 def _text(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
-
-
-def metric_label(metric: str) -> str:
-    if metric not in METRICS:
-        raise BancError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}.")
-    return METRICS[metric]
-
-
-def pareto_front(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """The rows that no other beats on both `accuracy` and the metric, fastest first."""
-    ordered = scores.dropna(subset=[metric, "accuracy"])
-    ordered = ordered.sort_values([metric, "accuracy"], ascending=[metric != "tokens_per_s", False])
-    return ordered[ordered["accuracy"] > ordered["accuracy"].cummax().shift(fill_value=-1)]

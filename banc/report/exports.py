@@ -14,6 +14,7 @@ from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
 from banc.paths import PathLike
+from banc.report.baseline import Changes
 from banc.report.choice import Recommendation
 from banc.report.tables import score_table, standings
 from banc.report.wording import clipped, expected_text
@@ -24,14 +25,24 @@ _WIDE_COLUMNS = ("model", "question", "answer", "reason", "departures")
 _MARKDOWN_COLUMNS = ["Model", "Score", "95 % interval", "Errors", "Median latency", "Maximum latency", "Notes"]
 
 
-def export(df: pd.DataFrame, protocol: dict[str, Any], choice: Recommendation, folder: PathLike | None = None) -> None:
+def export(
+    df: pd.DataFrame,
+    protocol: dict[str, Any],
+    choice: Recommendation,
+    folder: PathLike | None = None,
+    changes: Changes | None = None,
+) -> None:
     path, summary = existing_run(folder), standings(df)
+    df = df.assign(reasoning=df["reasoning"].where(df["document"].isna()))  # reasoning quotes a document at length
     answers = {model: _plain_rows(rows) for model, rows in df.groupby("model")}
     models = [row | {"answers": answers[row["model"]]} for row in _plain_rows(summary)]
     results = {"format": 1, "protocol": protocol, "recommendation": asdict(choice), "models": models}
+    page = [markdown_table(score_table(summary)[_MARKDOWN_COLUMNS]), markdown_text(choice.text)]
+    if changes:
+        results["baseline"] = {name: _plain_rows(table) for name, table in changes._asdict().items()}
+        page += ["Since the baseline:", markdown_table(changes.by_model)]
     write_whole(path / "resultats.json", json.dumps(results, ensure_ascii=False, indent=1, allow_nan=False) + "\n")
-    table = markdown_table(score_table(summary)[_MARKDOWN_COLUMNS])
-    write_whole(path / "resultats.md", f"{table}\n\n{markdown_text(choice.text)}\n")
+    write_whole(path / "resultats.md", "\n\n".join(page) + "\n")
     write_whole(path / "resultats.xlsx", _workbook({"summary": summary, "answers": df}))
 
 

@@ -78,6 +78,8 @@ def check_judge(df: pd.DataFrame, protocol: dict[str, Any]) -> JudgeCheck:
             f"(95 % interval {interval(*wilson(agreed, len(checked)))}). "
             f"Cohen's kappa is {'undefined' if math.isnan(kappa) else f'{kappa:.2f}'}, and must reach {MIN_KAPPA}."
         )
+    if judge["departures"]:
+        details.append(f"It departed from the protocol: {'; '.join(judge['departures'])}.")
     if kin := [model["name"] for model in protocol["models"] if _families(model) & _families(judge)]:
         details.append(f"Warning: the judge is of the same family as {listed(kin)}, and may favour its own.")
     confusion = pd.DataFrame(counts, columns=["Review: right", "Review: wrong"])

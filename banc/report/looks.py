@@ -1,7 +1,7 @@
 """What all figures share: one colour and marker for each model, and labels that fit."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import pandas as pd
@@ -42,11 +42,11 @@ def label(text: str, width: int = 42) -> str:
     return "\n".join(lines if len(lines) <= 3 else [lines[0], f"{lines[1]}…", text[-width:]])
 
 
-def add_legend(figure: Figure, summary: pd.DataFrame, looks: dict[str, dict[str, Any]]) -> None:
+def add_legend(figure: Figure, summary: pd.DataFrame, looks: dict[str, dict[str, Any]], shown: Collection[str]) -> None:
     """Under the plot and not beside the points, so that no two names overlap. The figure grows to hold it."""
     names = [
-        label(model, 55) + (" (nothing graded)" if not total else " (incomplete)" * bool(errors))
-        for model, total, errors in summary[["model", "total", "errors"]].itertuples(index=False)
+        label(model, 55) + (" (not measured)" if model not in shown else " (incomplete)" if incomplete else "")
+        for model, incomplete in zip(summary["model"], summary["incomplete"], strict=True)
     ]
     lines = sum(name.count("\n") + 1 for name in names)
     figure.set_figheight(figure.get_figheight() + 0.1 * lines)

@@ -104,6 +104,7 @@ def _judge(folder: Path) -> dict[str, Any] | None:
     return {
         **{setting: settings[setting] for setting in ("name", "model", "url")},
         "calls": calls,
+        "departures": sorted({departure for reply in replies for departure in reply["departures"]}),
         "cost": None if None in costs else sum(cost or 0.0 for cost in costs),
         "currency": next((reply["currency"] for reply in replies if reply.get("currency")), None),
     }

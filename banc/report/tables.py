@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from banc.calls.prices import money
-from banc.report.choice import common_questions
+from banc.report.choice import Recommendation
 from banc.report.wording import UNKNOWN, days, interval, listed, percent, points, seconds
 from banc.stats import ALPHA, TIE_GAP, compare_shares, holm, shares, summarize
 
@@ -27,7 +27,7 @@ def _score_row(model: Any) -> dict[str, Any]:
         return f"{count}/{model.total}" if model.total else UNKNOWN
 
     counts = (f"{count} {name}" for name in ("truncated", "refused", "doubtful") if (count := getattr(model, name)))
-    notes = ["incomplete" * bool(model.errors), *counts, model.departures]
+    notes = ["incomplete" if model.errors else "", *counts, model.departures]
     speed = model.tokens_per_s_median
     return {
         "Model": model.model,
@@ -47,16 +47,17 @@ def _score_row(model: Any) -> dict[str, Any]:
     }
 
 
-def head_to_head(df: pd.DataFrame) -> pd.DataFrame:
-    """Every pair, the better observed model first, with verdicts corrected for the number of pairs."""
+def head_to_head(df: pd.DataFrame, choice: Recommendation | None = None) -> pd.DataFrame:
+    """Every pair, the better observed model first. Corrected for all pairs, unless `choice` has proven it."""
     by_question = shares(df)
-    common = common_questions(by_question)
-    order = sorted(by_question.columns, key=lambda model: -common[model].mean() if model in common else 1)
+    order = by_question.sum().sort_values(ascending=False, kind="stable").index
     pairs = [(a, b) for a, b in combinations(order, 2) if (by_question[a] + by_question[b]).count()]
     pairs = [(a, b) if (by_question[a] - by_question[b]).mean() >= 0 else (b, a) for a, b in pairs]
     alone = [compare_shares(by_question, a, b) for a, b in pairs]
     rows = []
     for pair, p_value in zip(alone, holm([pair.p_value for pair in alone]), strict=True):
+        if choice and pair.a == choice.model:
+            p_value = min(p_value, choice.p_values.get(pair.b, 1.0))
         needed = compare_shares(by_question, pair.a, pair.b, ALPHA / len(pairs)).questions_to_settle
         unsettled = f"about {max(needed or 0, pair.questions + 1):,}"
         unsettled += "" if pair.difference else f", for a gap of {100 * TIE_GAP:g} points"

@@ -68,13 +68,32 @@ def test_ceiling_and_floor():
 
 
 def test_a_model_gains_nothing_by_failing_to_finish():
-    choice = recommend(results(quitter=("1" * 10 + "?" * 5, 0.1), whole=(score(13), 3), brief=("11" + "?" * 13, 0.1)))
-    assert choice.model == "whole" and "rests on the 10 questions" in choice.text
-    assert (
-        "quitter (10 of 15 answers graded)" in choice.text
-        and "brief (2 of 15 answers graded, not ranked)" in choice.text
-    )
+    df = results(quitter=("1" * 10 + "?" * 5, 0.1), whole=(score(13), 3), brief=("11" + "?" * 13, 0.1))
+    choice = recommend(df)
+    assert choice.model == "whole" and "at least as well on the 10 questions" in choice.text
+    assert "quitter (10 of 15 answers graded)" in choice.text
+    assert "brief (2 of 15 answers graded, not ranked)" in choice.text
     assert recommend(results(down=("???", 1))).model is None
+
+
+def test_an_outage_is_not_a_wrong_answer():
+    assert recommend(results(cut=("1" * 14 + "?", 1), whole=(score(13), 1))).model == "cut"
+    assert recommend(results(cut=("1" * 8 + "?" * 7, 1), whole=(score(9)[::-1], 1))).model == "cut"
+
+
+def test_one_models_outage_does_not_reorder_the_others():
+    df = results(good=(score(14), 5), fast=(score(9), 1), cut=("0" * 9 + "?" * 6, 1))
+    assert recommend(df).model == "good"
+    assert recommend(df, Limits(min_accuracy=0.9, max_latency_s=2)).model is None
+
+
+def test_a_model_at_the_floor_is_not_recommended_for_being_the_only_fast_one():
+    assert recommend(results(good=(score(14), 5), fast=(score(0), 1)), Limits(max_latency_s=2)).model is None
+
+
+def test_the_head_to_head_table_agrees_with_a_proven_recommendation():
+    df = results(a=(score(15), 1), b=(score(8), 1), c=(score(8), 1), d=(score(8), 1))
+    assert list(report.head_to_head(df, recommend(df))["Verdict"]) == ["A beats B"] * 3 + ["not proven"] * 3
 
 
 def test_incomplete_models_come_last_in_the_table():

@@ -9,6 +9,7 @@ import pytest
 import banc
 from banc import report
 from banc.report.exports import markdown_text
+from tests.fake_server import failure
 from tests.helpers import results, solve, sums, write_questions
 
 
@@ -20,6 +21,7 @@ def test_questions_health(server):
     banc.measure("a", base_url=server.url, repeats=2)
     server.queue = ["Paris", "1001", "Cela fait 1 002,00.", "8", "1004"]
     banc.measure("b", base_url=server.url)
+    banc.measure("barely-started", base_url=server.url, max_calls=1)
     passed, same, unstable = report.questions_health(banc.load_results()).values()
     assert (list(passed["Id"]), list(same["Id"]), list(unstable["Id"])) == (["q1"], ["q2"], ["q4"])
     assert list(unstable["Models"]) == ["a"]
@@ -79,3 +81,14 @@ def test_exports_hold_every_answer_as_text(server):
 )
 def test_markdown_text_stays_text(text, written):
     assert markdown_text(text) == written
+
+
+def test_exports_name_a_document_and_do_not_hold_its_text(server):
+    text = "Le plafond confidentiel des repas est de quarante euros."
+    Path("regle.md").write_text(text)
+    write_questions([question | {"document": "regle.md"} for question in sums(2)])
+    server.queue = ["Paris", f"<think>{text}</think>1001", failure(400, f"Bad input: {text}")]
+    df = banc.measure("m", base_url=server.url)
+    report.export(df, report.read_protocol(df), report.recommend(df))
+    saved = Path("results/questions/resultats.json").read_text("utf-8")
+    assert "regle.md" in saved and "Bad input" in saved and "plafond" not in saved

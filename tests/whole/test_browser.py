@@ -108,5 +108,5 @@ def test_review_by_clicking_then_report_in_jupyterlab(marked_up_run, page, run_a
     run_all("report")
     expect(page.get_by_text("1 verdict reviewed by a person, 1 overturned.")).to_be_attached()
     page.locator(".jp-Notebook").get_by_role("heading", name="Which model to choose").scroll_into_view_if_needed()
-    expect(page.get_by_text(f"the recommended model is {MARKUP}: 2/3")).to_be_attached()
+    expect(page.get_by_text(f"the recommended model is {MARKUP} (2/3")).to_be_attached()
     assert page.locator("mjx-container, img[src$=x]").count() == 0

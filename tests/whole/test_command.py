@@ -71,7 +71,8 @@ def test_a_gate_and_a_baseline_with_the_analysts_own_notebook(server):
     server.requests.clear()
     done = banc_command("report", "--min-accuracy", 0.8, "--baseline", "before", "--metric", "tokens_per_s")
     page = Path("results/questions/report.html").read_text("utf-8")
-    assert done.returncode == 1 and "no model meets the limits" in done.stdout
+    assert done.returncode == 1 and "no model meets the limits" in done.stdout and "the gate failed" in done.stderr
+    assert re.search(r"100 % → 75 % \| q1 +\| none", done.stdout)
     assert "A note of my own." in page and "100 % → 75 %" in page and "speed (tokens/s)" in page
     assert banc_command("report", "--min-accuracy", 0.75, "--max-latency-s", 60).returncode == 0
     assert server.requests == []
@@ -99,6 +100,7 @@ def test_a_dry_run_sends_and_writes_nothing(server, capsys):
         (sums(1), ["--min-accuracy", "80"], "0.8 for 80 %"),
         (sums(1), ["--baseline", "nowhere"], "nowhere holds no run"),
         (sums(1), ["--budget", "1"], "no price is known"),
+        (sums(1), ["--out", "questions.json"], "is a file"),
         (sums(1), ["--repeats", "0"], "repeats"),
     ],
 )
