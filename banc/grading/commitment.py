@@ -20,6 +20,7 @@ from banc.grading.weighing import weigh
 
 MAX_MENTIONS = 400  # past this an answer is looping: its start and its end decide
 CLEAR_LEAD = 6  # a smaller lead over the best rival is a choice that a person should check
+_ANY_DENIAL = re.compile("|".join([w.NOT, w.NOT_JUST_BEFORE, w.WRONG, w.BOUND, w.REFUSAL, r"n't|\?"]))
 
 
 def decide(question: str, answer: str, read: Reader, expected: str) -> Verdict:
@@ -32,10 +33,14 @@ def decide(question: str, answer: str, read: Reader, expected: str) -> Verdict:
         return Verdict(False, False, False, False, f"{expected} is not in the answer.")
     if mentions[0].end - mentions[0].start == len(written) and answer != question.strip():
         return _bare_verdict(mentions[0], answer, excerpt(written), expected)
+    text, first = written.lower(), written[mentions[0].start : mentions[0].end]
+    is_plainly_wrong = len(mentions) == 1 and not mentions[0].right and not _ANY_DENIAL.search(text)
+    if is_plainly_wrong and first.lower() not in asked.text.lower():  # nothing to weigh, which halves the time
+        reason = f'The answer settles on "{excerpt(first)}", not {expected}.'
+        return Verdict(False, False, False, mentions[0].unsure, reason, mentions[0].value)
     found, looping = any(mention.right for mention in mentions), len(mentions) > MAX_MENTIONS
     misread = any(mention.unsure for mention in mentions)
     del mentions[MAX_MENTIONS // 2 : -MAX_MENTIONS // 2]
-    text = written.lower()
     situate(mentions, written, _given(read, asked.text))
     settled, close = _settle(mentions, text, asked)
     if settled and settled.right:
