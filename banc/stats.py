@@ -144,7 +144,7 @@ def _sign_flip_p_value(gaps: np.ndarray) -> float:
     if not steps.any():
         return 1.0
     steps //= np.gcd.reduce(steps)
-    chances = np.ones(1)  # of each total that one side could collect
+    chances: np.ndarray = np.ones(1)  # of each total that one side could collect
     for size, count in Counter(np.abs(steps[steps != 0])).items():
         spread = np.zeros(size * count + 1)
         spread[::size] = stats.binom.pmf(np.arange(count + 1), count, 0.5)

@@ -142,7 +142,7 @@ def _status(df: pd.DataFrame, limits: Limits) -> int:
         return INCOMPLETE
     if recommend(df, limits).limits_met:
         return DONE
-    print(f"banc: the gate failed: {limits} is not met by {listed(df['model'].unique())}.", file=sys.stderr)
+    print(f"banc: the gate failed for {listed(df['model'].unique())}: it takes {limits}.", file=sys.stderr)
     return GATE_FAILED
 
 

@@ -60,6 +60,10 @@ def check_questions(questions: list[Question]) -> Findings:
         asked = (" ".join(question.question.casefold().split()), question.document_text)
         if first_id.setdefault(asked, question.id) != question.id:
             advice.append(("A repeated question counts twice; remove it", f"{question.id} (as {first_id[asked]})"))
+    spellings: dict[str, str] = {}
+    for name in counts:
+        if (first := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
+            advice.append(("A category is spelt in two ways, and reported as two; keep one", f"{name} and {first}"))
     answer, score = _best_constant(questions)
     constant = f"The best constant answer, {_short(answer)!r}, scores {score:,}/{len(questions):,}." if score else ""
     advice_lines = _grouped(advice)

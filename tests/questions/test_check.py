@@ -99,3 +99,8 @@ def test_the_questions_in_the_manual_are_sound():
     blocks = re.findall(r"```json\n(.*?)```", (ROOT / "docs" / "questions.md").read_text("utf-8"), re.DOTALL)
     findings = check(*(written for block in blocks for written in json.loads(block)))
     assert (len(findings.counts), findings.faults, findings.advice) == (2, [], [])
+
+
+def test_a_category_spelt_in_two_ways():
+    findings = check(question(id="a", categorie="tva"), question(id="b", categorie="TVA"))
+    assert any("TVA and tva" in advice for advice in findings.advice)
