@@ -80,6 +80,9 @@ def _build(entries: Iterable[Entry], path: Path | None) -> tuple[list[Question],
     all_faults: list[str] = []
     first_place: dict[str, str] = {}
     for place, written in entries:
+        if isinstance(written, BancError):
+            all_faults.append(f"{place}: {written}")
+            continue
         ready = written if isinstance(written, Question) else None
         if not ready and not isinstance(written, Mapping):
             all_faults.append(f"{place}: a question is an object, {{…}}, with {', '.join(REQUIRED_KEYS)}.")

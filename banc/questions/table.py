@@ -31,8 +31,8 @@ def find_header(rows: Iterable[Row]) -> int | None:
 
 def table_entries(header: Row, rows: Iterable[tuple[int, Row]], lettered: bool = True) -> list[Entry]:
     """`rows` come with their numbers. Columns have letters in a spreadsheet, and none in a DataFrame."""
-    columns = _key_columns(header)
-    entries = []
+    columns, faults = _key_columns(header)
+    entries = [Entry("header", BancError(fault)) for fault in faults]
     for number, row in rows:
         cells = {key: row[index] for key, index in columns.items() if index < len(row)}
         cells = {key: cell.strip() or None if isinstance(cell, str) else cell for key, cell in cells.items()}
@@ -72,7 +72,7 @@ def csv_entries(text: str) -> list[Entry]:
     header = rows[header_number - 1]
     filled = [(number, row) for number, row in enumerate(rows, 1) if number > header_number and any(row)]
     check_count(len(filled))
-    columns, widths = _key_columns(header), {len(row) for _, row in filled}
+    columns, widths = _key_columns(header)[0], {len(row) for _, row in filled}
     shifted = {f"row {number}" for number, row in filled if _is_shifted(row, len(header), widths, columns, delimiter)}
     split = BancError(
         f"the row has more cells than it should: put quotes around a text that holds {delimiter!r}, "
@@ -110,7 +110,8 @@ def _csv_rows(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
         ) from None
 
 
-def _key_columns(header: Row) -> dict[str, int]:
+def _key_columns(header: Row) -> tuple[dict[str, int], list[str]]:
+    """Where each key is, and the faults that still let the rows be checked."""
     columns: dict[str, int] = {}
     faults, others = [], {}
     for index, title in enumerate(header):
@@ -131,10 +132,8 @@ def _key_columns(header: Row) -> dict[str, int]:
             for key in alike
         ]
     if missing := [key for key in REQUIRED_KEYS if key not in columns]:
-        faults.append(f"the header lacks {', '.join(missing)}: add or rename a column.")
-    if faults:
-        raise BancError("\n".join(faults))
-    return columns
+        raise BancError("\n".join([*faults, f"the header lacks {', '.join(missing)}: add or rename a column."]))
+    return columns, faults
 
 
 def _fold(title: str) -> str:

@@ -137,3 +137,8 @@ def test_a_split_value_is_refused_even_where_it_fits_the_header(tmp_path, lines)
 def test_a_column_named_after_a_missing_key_is_refused_and_a_mere_lookalike_is_not(tmp_path):
     assert "did you mean 'document'?" in refusal(csv_file(tmp_path, [[*HEADER, "Document source"], row()]))
     assert len(load_questions(csv_file(tmp_path, [[*HEADER, "Suggestion", "Case", "Question traduite"], row()]))) == 1
+
+
+def test_a_header_fault_comes_with_those_of_the_rows(tmp_path):
+    message = refusal(csv_file(tmp_path, [[*HEADER, "tolérence"], row("nombre", "beaucoup")]))
+    assert "2 faults" in message and "header: unknown column" in message and "q1 (row 2)" in message
