@@ -27,6 +27,11 @@ class Endpoint:
     key: str = field(repr=False)
 
     @property
+    def identity(self) -> tuple[str, str]:
+        """What a journal, and so a row of the report, belongs to."""
+        return self.name, self.url
+
+    @property
     def embedded(self) -> bool:
         return self.provider is PROVIDERS["local"]
 

@@ -61,7 +61,7 @@ def run(models: list[str], dry_run: bool, questions: str | None = None, out: str
         os.environ[WHOLE_URL_ENV], options["base_url"] = options["base_url"], shown_url(options["base_url"])
     options |= {"questions": _portable(resolve(questions)), "out": _portable(folder)}
     all_ran = _measure_each(clients, folder, caps, options)
-    asked = {(client.endpoint.name, client.endpoint.url) for client in clients}
+    asked = {client.endpoint.identity for client in clients}
     journals = labelled_journals(folder)
     labels = [label for label, found in journals.items() if found.identity in asked]
     status = _render(folder, report_options, labels) if journals else INCOMPLETE
@@ -110,7 +110,7 @@ def _measure_each(clients: list[Client], folder: Path, caps: Budget, parameters:
             job["max_calls"] = max(0, caps.max_calls - caps.calls)
         if caps.money is not None:
             job["budget"] = max(0.0, caps.money - caps.spent)
-        journal = journal_path(folder, client.endpoint.name, client.endpoint.url)
+        journal = journal_path(folder, *client.endpoint.identity)
         calls_before, spent_before = spending(journal)
         try:
             run_notebook("measure.ipynb", folder / f"measure-{journal.stem}.ipynb", job)
@@ -140,7 +140,7 @@ def _status(df: pd.DataFrame, limits: Limits) -> int:
     """An outage is not a failed gate, so an incomplete run says that first."""
     if df.empty or df["ok"].isna().any():
         return INCOMPLETE
-    if recommend(df, limits).limits_met:
+    if not str(limits) or recommend(df, limits).limits_met:
         return DONE
     print(f"banc: the gate failed for {listed(df['model'].unique())}: it takes {limits}.", file=sys.stderr)
     return GATE_FAILED

@@ -8,7 +8,7 @@ import pandas as pd
 from banc.calls.prices import money
 from banc.report.choice import Recommendation
 from banc.report.wording import UNKNOWN, days, interval, listed, percent, points, seconds
-from banc.stats import ALPHA, TIE_GAP, compare_shares, holm, shares, summarize
+from banc.stats import ALPHA, TIE_GAP, Comparison, compare_shares, holm, shares, summarize
 
 
 def standings(df: pd.DataFrame) -> pd.DataFrame:
@@ -58,9 +58,6 @@ def head_to_head(df: pd.DataFrame, choice: Recommendation | None = None) -> pd.D
     for pair, p_value in zip(alone, holm([pair.p_value for pair in alone]), strict=True):
         if choice and pair.a == choice.model:
             p_value = min(p_value, choice.p_values.get(pair.b, 1.0))
-        needed = compare_shares(by_question, pair.a, pair.b, ALPHA / len(pairs)).questions_to_settle
-        unsettled = f"about {max(needed or 0, pair.questions + 1):,}"
-        unsettled += "" if pair.difference else f", for a gap of {100 * TIE_GAP:g} points"
         gap = f"{points(pair.difference)} ({points(pair.low)} to {points(pair.high)})"
         rows.append(
             {
@@ -72,10 +69,16 @@ def head_to_head(df: pd.DataFrame, choice: Recommendation | None = None) -> pd.D
                 "Questions in common": pair.questions,
                 "A did better on": _ids(pair.a_ahead),
                 "B did better on": _ids(pair.b_ahead),
-                "Questions to settle it": "" if p_value <= ALPHA else unsettled,
+                "Questions to settle it": "" if p_value <= ALPHA else _to_settle(by_question, pair, len(pairs)),
             }
         )
     return pd.DataFrame(rows)
+
+
+def _to_settle(by_question: pd.DataFrame, pair: Comparison, pair_count: int) -> str:
+    needed = compare_shares(by_question, pair.a, pair.b, ALPHA / pair_count).questions_to_settle
+    about = f"about {max(needed or 0, pair.questions + 1):,}"
+    return about if pair.difference else f"{about}, for a gap of {100 * TIE_GAP:g} points"
 
 
 def _ids(ids: list[str]) -> str:

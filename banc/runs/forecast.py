@@ -21,7 +21,7 @@ def forecast(clients: list[Client], judge: Client | None, folder: Path, question
     lines, open_questions, journals = [], [], read_journals(folder)
     for client in clients:
         journal, pending, reused = plan(client, folder, questions, repeats)
-        journals[client.endpoint.name, client.endpoint.url] = journal
+        journals[client.endpoint.identity] = journal
         lengths = [len(WARM_UP)] * bool(pending) + [len(prompt(question)) for question in pending.values()]
         seen_tokens = [
             tokens for record in journal.answers.values() if (tokens := record["reply"].get("output_tokens"))

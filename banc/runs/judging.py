@@ -10,6 +10,7 @@ from banc.calls.budget import CapReached
 from banc.calls.client import Client
 from banc.calls.endpoint import find_endpoint, shares_address
 from banc.grading import Verdict
+from banc.grading.rule import failure
 from banc.question import Question
 from banc.runs.journal import Journal, read_journals, settings_record, stored_reply
 from banc.runs.jsonl import Record, appending, digest, read_records
@@ -56,7 +57,7 @@ class Judgements:
     def verdict(self, question: Question, answer: str) -> Verdict | str:
         """The judge's verdict, or why there is none."""
         if not answer:
-            return Verdict(False, False, False, False, "The answer is empty.")
+            return failure("The answer is empty.")
         reply = self.replies.get(self.key(question, answer))
         if reply is None:
             return "Not judged yet: run again with a judge (judge=MODEL, --judge)."
@@ -157,4 +158,4 @@ def _read_verdict(text: str, criteria_count: int) -> Verdict | None:
         return Verdict(True, True, True, False, "The judge passed every criterion.")
     failed = marks.index(False)
     reason = str(criteria[failed].get("reason", "")).encode(errors="replace").decode()[:300]
-    return Verdict(False, False, False, False, f"The judge failed criterion {failed + 1}: {reason}")
+    return failure(f"The judge failed criterion {failed + 1}: {reason}")

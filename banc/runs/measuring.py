@@ -63,7 +63,7 @@ def measure(
     check_ready([client], judge_client, folder, loaded, repeats)
 
     endpoint = client.endpoint
-    with client, appending(journal_path(folder, endpoint.name, endpoint.url), folder / ".locks") as append:
+    with client, appending(journal_path(folder, *endpoint.identity), folder / ".locks") as append:
         keep_questions(folder, loaded, file)
         journal, pending, reused = plan(client, folder, loaded, repeats)
         journal.add(append(journal.settings | {"banc": version("banc-llm")}))
@@ -94,7 +94,7 @@ def check_ready(
 
 def plan(client: Client, folder: Path, questions: list[Question], repeats: int) -> tuple[Journal, Slots, list[Record]]:
     """The journal under the client's settings, what is left to ask, round by round, and the answers to reuse."""
-    identity = client.endpoint.name, client.endpoint.url
+    identity = client.endpoint.identity
     journal = read_journals(folder, only=identity).get(identity, Journal())
     journal.settings = settings_record(client) | {"repeats": repeats}
     by_key = {journal.key(question): question for question in questions}

@@ -11,6 +11,7 @@ from banc.calls.prices import user_cost
 from banc.calls.protocol import chosen_departures
 from banc.errors import BancError
 from banc.grading import Verdict, grade
+from banc.grading.rule import failure
 from banc.paths import PathLike
 from banc.question import Question
 from banc.questions import load_questions
@@ -103,9 +104,9 @@ def _automatic_verdict(question: Question, reply: Record, judgements: Judgements
     if status in ("error", "missing"):
         return str(reply.get("error", "Not asked yet."))
     if status == "refused":
-        return Verdict(False, False, False, False, "The model or its filter declined.")
+        return failure("The model or its filter declined.")
     if status == "truncated" and not text:
-        return Verdict(False, False, False, False, "Cut off before any answer came.")
+        return failure("Cut off before any answer came.")
     try:
         verdict = judgements.verdict(question, text) if question.type == "juge" else grade(question, text)
     except BancError as fault:
