@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from banc.asking.client import Client as Client
-    from banc.asking.reply import Reply as Reply
+    from banc.calls.client import Client as Client
+    from banc.calls.reply import Reply as Reply
     from banc.errors import BancError as BancError
     from banc.grading.grader import grade as grade
     from banc.grading.grader import noter as noter
     from banc.grading.rule import Verdict as Verdict
     from banc.load.steps import measure_load as measure_load
+    from banc.question import Question as Question
     from banc.questions.load import load_questions as load_questions
-    from banc.questions.question import Question as Question
     from banc.review.record import record_review as record_review
     from banc.runs.measuring import measure as measure
     from banc.runs.run import Run as Run
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 # Imported on first use, so that `banc --help` and `banc check` do not wait for pandas.
 _MODULES = {
     "BancError": "errors",
-    "Client": "asking.client",
+    "Client": "calls.client",
     "Comparison": "stats",
-    "Question": "questions.question",
-    "Reply": "asking.reply",
+    "Question": "question",
+    "Reply": "calls.reply",
     "Run": "runs.run",
     "Verdict": "grading.rule",
     "compare": "stats",

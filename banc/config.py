@@ -12,8 +12,7 @@ from typing import Any
 from dotenv import dotenv_values
 
 from banc.errors import BancError
-from banc.files import digest, read_text
-from banc.paths import resolve
+from banc.files import digest, read_text, resolve
 
 # The variables that the command line sets for its kernel.
 FINDING_FILE, IN_A_TERMINAL = "BANC_FINDING_FILE", "BANC_TERMINAL"

@@ -1,11 +1,5 @@
 """How things end: the exit statuses, and the one exception that users are meant to see."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
-from banc.paths import shown
-
 DONE, GATE_FAILED, REFUSED, INCOMPLETE = range(4)  # exit statuses
 INTERRUPTED = "Interrupted. The answers received are stored; rerun to go on."
 
@@ -28,17 +22,6 @@ def check_number(
     if isinstance(value, bool) or not isinstance(value, kinds) or not least <= value <= most:
         span = f"from {least:g} to {most:g}" if most < 1e9 else f"of at least {least:g}"
         raise BancError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
-
-
-@contextmanager
-def refusing_disk_faults(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BancError(
-            f"{shown(path)} cannot be written ({error.strerror}). Free some disk space, check the folder's rights or "
-            "close the program that holds it, then rerun: what is stored is safe."
-        ) from None
 
 
 def refuse_faults(faults: list[str]) -> None:

@@ -1,15 +1,39 @@
-"""Reading a text however it was saved, writing a file whole, and naming content by its digest."""
+"""The project's files: where paths start, how they are shown, read and written, and digests of content."""
 
 import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
 
-from banc.errors import BancError, refusing_disk_faults
-from banc.paths import shown
+from banc.errors import BancError
+
+PathLike = str | os.PathLike[str]
+
+
+def project_folder() -> Path:
+    """The working folder, or its parent when that is `notebooks/`, where Jupyter starts."""
+    here = Path.cwd()
+    return here.parent if here.name == "notebooks" else here
+
+
+def resolve(path: PathLike) -> Path:
+    return (project_folder() / Path(path).expanduser()).resolve()
+
+
+def shown(path: Path) -> str:
+    """A path for messages and notebooks, which get shared: relative inside the project, else its name alone."""
+    root = project_folder().resolve()
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+
+
+def portable(path: Path) -> str:
+    """A path that can be opened again: relative inside the project, since parameters are saved in notebooks."""
+    return shown(path) if path.is_relative_to(project_folder().resolve()) else str(path)
 
 
 def read_text(path: Path) -> str:
@@ -42,3 +66,14 @@ def write_whole(path: Path, content: str | bytes) -> None:
 def digest(*parts: Any) -> str:
     """A stable name for what the parts say. Stored data is found by it, so it never changes."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+@contextmanager
+def refusing_disk_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BancError(
+            f"{shown(path)} cannot be written ({error.strerror}). Free some disk space, check the folder's rights or "
+            "close the program that holds it, then rerun: what is stored is safe."
+        ) from None

@@ -58,6 +58,11 @@ def _assigned(cell: str, constants_only: bool = False) -> set[str]:
     return names
 
 
+def finish(status: int, message: str, **facts: Any) -> None:
+    """A notebook's last line. With a status other than 0, the notebook fails with the message."""
+    finding(status=status, message=message, **facts)
+
+
 def finding(**facts: Any) -> None:
     """For the command that started this notebook, if one did."""
     if path := os.environ.get(FINDING_FILE):

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from banc.errors import BancError, check_number
-from banc.paths import PathLike
+from banc.files import PathLike
 
 METRICS = ("latency_s", "ttft_s", "first_answer_s", "tokens_per_s")
 LANGUAGES = ("en", "fr")
@@ -85,6 +85,7 @@ class ReportOptions(Options):
     by: str = option("categorie", str, "COLUMN", "the column to group the questions by (default: categorie)")
     min_accuracy: float | None = option(None, float, "SHARE", "the lowest score that will do: 0.8 for 80 %", most=1)
     max_latency_s: float | None = option(None, float, "S", "the longest median wait that will do, in seconds")
+    max_p95_s: float | None = option(None, float, "S", "the longest 95th percentile of the wait that will do")
     max_cost: float | None = option(None, float, "AMOUNT", "the highest cost of 1,000 questions that will do")
     margin: float = option(
         0.05,

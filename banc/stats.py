@@ -20,7 +20,7 @@ _TIMINGS = ["latency_s", "ttft_s", "first_answer_s", "tokens_per_s"]
 _COUNTED_STATUSES = {"truncated": "truncated", "refused": "refused", "failed": "error", "not_asked": "missing"}
 # What a table made by hand is taken to hold, when it has only `model`, `id` and `ok`.
 _DEFAULTS: dict[str, Any] = (
-    dict.fromkeys([*_TIMINGS, "cost", "currency", "measured_at", "answer", "cut_by"], math.nan)
+    dict.fromkeys([*_TIMINGS, "cost", "currency", "measured_at", "answer", "cut_by", "type"], math.nan)
     | dict.fromkeys(["found", "format_ok", "doubtful", "cost_estimated"], False)
     | {"status": "answered", "repeat": 1, "alone": True, "departures": ""}
 )
@@ -71,7 +71,9 @@ def _typical(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def timed(df: pd.DataFrame) -> pd.DataFrame:
-    """The rows whose timings count: typical answers that had the server to themselves, and are not empty."""
+    """The rows that waits come from: those of the column `timed`, or else the typical ones that were asked alone."""
+    if "timed" in df:
+        return _distinct(df[df["timed"]], ["model"])
     rows = _typical(_distinct(df, ["model"]))
     is_empty = (rows["status"] == "answered") & (rows["answer"].astype("str").str.strip() == "")
     return rows[rows["alone"].fillna(True).astype(bool) & ~is_empty]
@@ -110,12 +112,14 @@ def summarize(df: pd.DataFrame) -> pd.DataFrame:
         **scores(df, ["model"]),
         "errors": models.size() - models["ok"].count(),
         "latency_median_s": timings["latency_s"].median(),
+        "latency_p95_s": timings["latency_s"].quantile(0.95),
         "latency_max_s": timings["latency_s"].max(),
         "ttft_median_s": timings["ttft_s"].median(),
         "first_answer_median_s": timings["first_answer_s"].median(),
         "tokens_per_s_median": timings["tokens_per_s"].median(),
         "timed": timings["latency_s"].count().reindex(rows["model"].unique(), fill_value=0),
         **flags.groupby(rows["model"]).sum().astype(int),
+        **_inventions(rows),
         **_costs(rows),
         "cost_estimated": models["cost_estimated"].any(),
         "first_measured_at": models["measured_at"].min(),
@@ -126,6 +130,14 @@ def summarize(df: pd.DataFrame) -> pd.DataFrame:
     merit = summary.assign(right=(summary["accuracy"] * summary["questions"]).round(6))
     order = merit.sort_values(["right", "questions", "latency_median_s"], ascending=[False, False, True]).index
     return summary.loc[order].reset_index(drop=True)
+
+
+def _inventions(rows: pd.DataFrame) -> dict[str, Any]:
+    """The share of `abstention` questions that were answered anyway. An empty answer is wrong, but invents nothing."""
+    rows = rows[(rows["type"] == "abstention") & rows["ok"].notna()]
+    table = scores(rows.assign(ok=(rows["ok"] == 0) & (rows["answer"] != "")), ["model"])
+    names = {"invention_rate": "accuracy", "invention_low": "accuracy_low", "invention_high": "accuracy_high"}
+    return {name: table[column] for name, column in names.items()}
 
 
 def _costs(rows: pd.DataFrame) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from banc.asking.contender import WARM_UP
+from banc.calls.request import WARM_UP
 
 DONE = b"data: [DONE]\n\n"
 DROP = object()  # as a step: close the connection there

@@ -79,7 +79,7 @@ def results(**models):
         for repeat, round_marks in enumerate([marks] if isinstance(marks, str) else marks, 1)
         for number, mark in enumerate(round_marks, 1)
     ]
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"ok": "boolean", "latency_s": float})
+    return pd.DataFrame(rows, columns=COLUMNS).drop(columns="timed").astype({"ok": "boolean", "latency_s": float})
 
 
 def free_port():

@@ -17,11 +17,11 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models
 
 import banc.local
+from banc.calls.models import find_contender
 from banc.errors import BancError
 from banc.local import convert
-from banc.questions.question import Image
-from banc.targets.find import find_contender
-from tests.targets.calling import send, send_cured
+from banc.question import Image
+from tests.calls.calling import send, send_cured
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -5,12 +5,12 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from banc.asking.budget import check_prices
+from banc.calls.cost import check_prices
 from banc.cli.jobs import Kernel, notebook_path, started_kernel
 from banc.cli.project import question_source
 from banc.errors import DONE, INCOMPLETE, BancError, refuse_faults
+from banc.files import portable, resolve, shown
 from banc.options import MeasureOptions, ReportOptions
-from banc.paths import portable, resolve, shown
 from banc.questions.check import check_questions
 from banc.runs.folder import existing_run, read_questions
 from banc.runs.journal import journal_files, journal_name

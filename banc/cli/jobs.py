@@ -17,7 +17,7 @@ from jupyter_client.manager import KernelManager
 from banc.cli.project import STARTER, read_notebook, write_notebook
 from banc.config import FINDING_FILE, IN_A_TERMINAL
 from banc.errors import BancError
-from banc.paths import project_folder, resolve, shown
+from banc.files import project_folder, resolve, shown
 
 _READY_S = 120
 _PRELOAD = "import banc.runs.measuring"  # while the command checks its input

@@ -4,13 +4,13 @@ import itertools
 import sys
 from typing import Any
 
-from banc.asking.request import Request
+from banc.calls.request import Request
 from banc.cli.jobs import notebook_path, started_kernel
 from banc.cli.project import question_source
 from banc.errors import DONE, INCOMPLETE, refuse_faults
+from banc.files import portable, resolve
 from banc.load.steps import prepare_load
 from banc.options import LoadNotebookOptions
-from banc.paths import portable, resolve
 from banc.questions.check import check_questions
 from banc.report.page import write_page
 from banc.runs.forecast import cost

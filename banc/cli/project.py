@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from banc import config
-from banc.errors import DONE, REFUSED, BancError, refusing_disk_faults
-from banc.files import write_whole
-from banc.paths import portable, resolve, shown
+from banc.errors import DONE, REFUSED, BancError
+from banc.files import portable, refusing_disk_faults, resolve, shown, write_whole
 from banc.questions.check import check_questions, extracted_text
 from banc.questions.load import default_files, load_questions
 

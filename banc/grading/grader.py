@@ -7,9 +7,9 @@ from banc.errors import BancError
 from banc.grading.registry import rule_for
 from banc.grading.rule import Calls, Verdict, failure
 from banc.grading.rules.outil import calls_text
+from banc.grading.validation import as_question
 from banc.language import _
-from banc.questions.question import Question
-from banc.questions.validate import as_question
+from banc.question import Question
 from banc.reasoning import split_reasoning
 
 __all__ = ["calls_text", "grade", "noter"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from banc.questions.question import Question
+from banc.question import Question
 
 Kind = Literal["words", "number", "object", "date", "text"]  # how a spreadsheet cell is read
 Calls = Sequence[Mapping[str, Any]]  # each a `name`, and `arguments` as JSON text
@@ -20,6 +20,8 @@ class Verdict:
     reason: str = ""
     value: str | None = None  # what the answer commits to, right or wrong, in one spelling
     parts: dict[str, bool] = field(default_factory=dict)  # whether each field, item or criterion is right
+    abstained: bool = False  # the answer declines, and offers nothing
+    picked: tuple[str, ...] = ()  # the labels that it commits to, spelt as in `choix`
 
     def __post_init__(self) -> None:
         for name in ("found", "format_ok"):
@@ -46,6 +48,7 @@ class Rule:
     findings: Callable[[Question], Iterable[Finding]] = lambda question: ()  # the checks particular to this type
     shown: Callable[[Question], str] = lambda question: str(question.attendu)  # the expected answer, for a reader
     label: Callable[[Question], str | None] = lambda question: None  # the expected row of a confusion matrix
+    labels: Callable[[Question], list[str]] = lambda question: []  # the expected ones, spelt as in `choix`
     parts: Callable[[Question], Iterable[str]] = lambda question: ()  # the parts that an empty answer misses
     grade_calls: Callable[[Question, str, Calls], Verdict] | None = None  # used when the tool calls are known
     needs_judge: bool = False
@@ -68,3 +71,13 @@ def is_text(value: object) -> bool:
 
 def is_text_list(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(map(is_text, value))
+
+
+DEFAULT_RUBRIC = [
+    "Exactitude : la réponse dit l'essentiel de la référence et ne la contredit pas.",
+    "Concision : la réponse ne contient rien de superflu.",
+]
+
+
+def rubric(question: Question) -> list[str]:
+    return question.grille or DEFAULT_RUBRIC

@@ -15,14 +15,13 @@ from typing import Any
 
 import pandas as pd
 
-from banc.asking.budget import Budget, Stop
-from banc.asking.loop import Asker
-from banc.asking.request import Request
+from banc.calls.cost import Budget, Stop
+from banc.calls.request import Request
+from banc.calls.retries import Asker
 from banc.errors import BancError
-from banc.files import write_whole
+from banc.files import portable, shown, write_whole
 from banc.load.turns import Step, Turn, turns_table, ungraded_line
 from banc.options import LOAD_CALLS, LoadOptions, MeasureOptions, refuse_unknown
-from banc.paths import portable, shown
 from banc.runs.account import Interrupted
 from banc.runs.journal import journal_name
 from banc.runs.jsonl import Record, appending

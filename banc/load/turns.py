@@ -7,16 +7,15 @@ from statistics import fmean
 
 import pandas as pd
 
-from banc.asking.faults import Fault
-from banc.asking.reply import Reply
-from banc.asking.request import Request
+from banc.calls.cut_prompts import is_plainly_cut
+from banc.calls.reply import Fault, Reply
+from banc.calls.request import Request
 from banc.runs.journal import Answer, Journal, Measure
 from banc.runs.jsonl import FORMAT, Record
 from banc.runs.planning import Job
 from banc.runs.results import Grading, results_table
 from banc.runs.reviews import read_reviews
 from banc.runs.rows import Row
-from banc.targets.cut_prompts import is_plainly_cut
 
 _AS_IN_A_RUN = [
     *("model", "id", "categorie", "status", "answer", "ok", "reason", "latency_s", "tokens_per_s"),

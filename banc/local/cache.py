@@ -13,8 +13,8 @@ from huggingface_hub import cached_assets_path, errors, hf_hub_download, try_to_
 from tqdm import tqdm
 
 from banc.errors import BancError
+from banc.files import resolve
 from banc.local.convert import Fetch, convert
-from banc.paths import resolve
 
 FORMAT = 2  # raise it when the conversion changes, so that older results are not reused
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from banc.asking.request import Request
+from banc.calls.request import Request
 from banc.errors import BancError
 from banc.grading.grader import grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Finding, Rule, excerpt
-from banc.questions.documents import PICTURE_LEFT_OUT, document_names
-from banc.questions.question import Question
+from banc.question import Question
+from banc.questions.documents import PICTURE_LEFT_OUT
 from banc.questions.values import GARBLED, listed
 
 MAX_CATEGORIES_SHOWN = 20
@@ -79,14 +79,14 @@ def _counts(cases: list[Question]) -> Iterator[str]:
 def extracted_text(questions: list[Question]) -> str:
     """What the models get of each document."""
     parts = []
-    for names, question in {", ".join(document_names(each)): each for each in questions if each.document}.items():
+    for names, question in {", ".join(each.document_names): each for each in questions if each.document}.items():
         images = f" ({len(question.images)} sent as images)" if question.images else ""
         parts.append(f"=== {names}{images} ===\n{question.document_text or '(no text)'}")
     return "\n\n".join(parts) or "No question has a document."
 
 
 def _as_sent(question: Question, rule: Rule) -> str:
-    names = ", ".join(document_names(question))
+    names = ", ".join(question.document_names)
     document = question.document_text and f"[{names}: {len(question.document_text):,} characters]"
     text = Request("", "", "", None, {}, question.question, document).prompt
     if len(text) > MAX_SHOWN_CHARS:

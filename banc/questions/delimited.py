@@ -10,9 +10,9 @@ from pathlib import Path
 from banc.errors import BancError
 from banc.files import read_text
 from banc.grading.registry import RULES
+from banc.grading.validation import key_kinds
 from banc.questions.cells import cell_kind, error_cell, is_number
 from banc.questions.sheet import MAX_COLUMNS, Row, Sheet, find_header, new_sheet, title_key
-from banc.questions.validate import key_kinds
 from banc.questions.values import MAX_FILE_MB
 
 # What a failed formula leaves in a CSV export, in English and in French.

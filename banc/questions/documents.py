@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from banc.errors import BancError
 from banc.files import read_text
-from banc.questions.question import Image, Question
-from banc.questions.values import clean_text
+from banc.grading.validation import clean_text
+from banc.question import Image, Question
 
 Content = tuple[str, tuple[Image, ...]]
 LIMITS_MB = {".txt": 10, ".md": 10, ".pdf": 30, ".docx": 30, ".png": 30, ".jpg": 30, ".jpeg": 30}
@@ -26,7 +26,7 @@ class Documents:
 
     def attach(self, question: Question) -> Question:
         """The question with its documents, named from the folder whichever way they were written."""
-        files = dict(self._file(name) for name in document_names(question))
+        files = dict(self._file(name) for name in question.document_names)
         if not files:
             return question
         images = tuple(image for _, pictures in files.values() for image in pictures)
@@ -64,10 +64,6 @@ class Documents:
         if path.stat().st_size > limit_mb * 1e6:
             raise BancError(f"it is over the limit of {limit_mb} MB: keep the part that is asked about.")
         return path
-
-
-def document_names(question: Question) -> list[str]:
-    return [question.document] if isinstance(question.document, str) else question.document or []
 
 
 @cache

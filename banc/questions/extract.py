@@ -21,9 +21,10 @@ from PIL import ImageOps
 
 from banc.errors import BancError
 from banc.files import digest
+from banc.grading.validation import clean_text
+from banc.question import Image
 from banc.questions.documents import MAX_IMAGES, PICTURE_LEFT_OUT, Content
-from banc.questions.question import Image
-from banc.questions.values import check_unpacked_size, clean_text
+from banc.questions.values import check_unpacked_size
 
 MAX_PAGES = 300
 MAX_SIDE_PX = 1600  # an A4 page at 137 dpi, where small print is still legible

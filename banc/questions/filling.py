@@ -5,11 +5,10 @@ from typing import Any
 
 from banc.errors import BancError
 from banc.grading.rule import Kind
+from banc.grading.validation import COMMON_KEYS, month_first_date
 from banc.questions.cells import cell_kind, cell_text, is_number, read_cell
-from banc.questions.days import month_first_date
 from banc.questions.layout import CHOICES, HOLE, Layout
 from banc.questions.sheet import Sheet, letters
-from banc.questions.validate import COMMON_KEYS
 
 
 class Filler:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from banc.errors import BancError
+from banc.grading.validation import folded, key_kinds
+from banc.question import ANSWER_KEYS
 from banc.questions.cells import JSON_LIST, cell_text
-from banc.questions.question import ANSWER_KEYS
 from banc.questions.sheet import FIELD_TITLE, Sheet, letters, title_key
-from banc.questions.validate import key_kinds
-from banc.questions.values import GARBLED, folded, listed
+from banc.questions.values import GARBLED, listed
 
 HOLE = re.compile(r"\{\{\s*([^{}\s][^{}]*?)\s*\}\}")
 CHOICES = "choix"  # the one hole that names a key

@@ -4,24 +4,34 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from banc import config
-from banc.errors import BancError
-from banc.files import read_text
+from banc.errors import BancError, check_number
+from banc.files import PathLike, project_folder, read_text, resolve, shown
 from banc.grading.registry import rule_for
-from banc.paths import PathLike, project_folder, resolve, shown
+from banc.grading.validation import (
+    NO_ID,
+    RuleFinder,
+    folded,
+    key_kinds,
+    known_rule,
+    month_first_date,
+    suggestion,
+    validated,
+    with_schemas,
+)
+from banc.question import REQUIRED_KEYS, Question
 from banc.questions.benchmarks import plain_record
-from banc.questions.days import month_first_date
+from banc.questions.cells import cell_text, read_cell
 from banc.questions.delimited import csv_sheet
 from banc.questions.documents import Documents
 from banc.questions.layout import needed_titles
-from banc.questions.question import REQUIRED_KEYS, Question
 from banc.questions.sheet import Sheet, frame_sheet, records_sheet
 from banc.questions.table import table_entries
-from banc.questions.validate import NO_ID, RuleFinder, key_kinds, known_rule, suggestion, validated, with_schemas
 from banc.questions.values import MAX_FILE_MB, Entry, check_count, listed, parse_json
 
 if TYPE_CHECKING:
@@ -191,3 +201,37 @@ def _summary(faults: list[tuple[str, str]]) -> list[str]:
             lines.append(f"- {where}: {fault} Likewise in {listed(where for where, _ in others)}.")
     hidden = len(lines) - MAX_FAULTS_SHOWN
     return lines[:MAX_FAULTS_SHOWN] + [f"… and {hidden:,} more."] * (hidden > 0)
+
+
+def read_answers(path: Path) -> dict[str, dict[str, Any]]:
+    """The rows of a file of answers, by id: each a `reponse`, a `latency_s`, a `cost` and a `currency`."""
+    sheet, answers = read_sheet(path, {"id", "reponse"}), {}
+    titles = [folded(title) for title in sheet.titles]
+    if any(titles.count(title) != 1 for title in ("id", "reponse")):
+        raise BancError(f"it needs one column `id` and one `reponse`, and has {', '.join(sheet.titles)}.")
+    for number, row in sheet.rows.items():
+        cells = {title: cell for title, cell in zip(titles, row, strict=False) if cell is not None}
+        try:
+            if number in sheet.faults:
+                raise BancError(sheet.faults[number])
+            if "id" not in cells or (id_ := read_cell(cells["id"], "text")) in answers:
+                raise BancError("its id is empty or was given above: give each question one row.")
+            if "cost" in cells and "currency" not in cells:
+                raise BancError("a `cost` needs its `currency`, such as EUR, in a column of that name.")
+            answers[id_] = {title: _declared(cells, title) for title in ("latency_s", "cost")} | {
+                "reponse": cell_text(cells.get("reponse", "")),
+                "currency": cell_text(cells["currency"]).upper() if "cost" in cells else None,
+            }
+        except BancError as error:
+            raise BancError(f"row {number}: {error}") from None
+    return answers
+
+
+def _declared(cells: dict[str, Any], title: str) -> float | None:
+    if title not in cells:
+        return None
+    cell = getattr(cells[title], "number", cells[title])  # however a workbook rounds it on screen
+    with suppress(ValueError):  # 1.234 s has no thousands
+        cell = float(cell.replace(",", ".")) if isinstance(cell, str) else cell
+    check_number(title, cell, 0)
+    return float(cell)

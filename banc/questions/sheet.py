@@ -8,8 +8,9 @@ from itertools import islice
 from typing import Any
 
 from banc.errors import BancError
-from banc.questions.question import REQUIRED_KEYS
-from banc.questions.values import MAX_QUESTIONS, check_count, folded
+from banc.grading.validation import folded
+from banc.question import REQUIRED_KEYS
+from banc.questions.values import MAX_QUESTIONS, check_count
 
 Row = Sequence[Any]  # a cell that cannot be read is the BancError that says why
 HEADER_WITHIN_ROWS = 100

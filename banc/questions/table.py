@@ -9,13 +9,13 @@ from banc.errors import BancError
 from banc.files import digest
 from banc.grading.registry import RULES, known_rules
 from banc.grading.rule import Rule, excerpt
+from banc.grading.validation import COMMON_KEYS, RuleFinder, clean_text, folded, key_kinds, plain, suggestion
+from banc.question import ANSWER_KEYS
 from banc.questions.cells import Formatted, cell_kind
 from banc.questions.filling import Filler
 from banc.questions.layout import CHOICES, WRITTEN_AS_JSON, Layout, holes_in, read_layout, stray_faults, unused_columns
-from banc.questions.question import ANSWER_KEYS
 from banc.questions.sheet import FIELD_TITLE, Sheet, title_key
-from banc.questions.validate import COMMON_KEYS, RuleFinder, key_kinds, suggestion
-from banc.questions.values import Entry, check_count, clean_text, folded, plain
+from banc.questions.values import Entry, check_count
 
 Cases = dict[int, dict[str, Any]]  # the keys of each row, but for `question`
 ONE_CATEGORY = "général"

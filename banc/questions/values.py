@@ -1,14 +1,9 @@
 """Plain JSON values: what every format is reduced to, so that a question is the same whatever it was saved as."""
 
 import json
-import math
 import re
-import reprlib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from datetime import date
-from numbers import Number
 from typing import Any, NamedTuple
 from zipfile import ZipFile
 
@@ -43,34 +38,6 @@ def check_unpacked_size(archive: ZipFile) -> None:
         raise BancError(f"it unpacks to over the limit of {MAX_UNPACKED_MB} MB: keep only the part that is needed.")
 
 
-def clean_text(text: str) -> str:
-    """One spelling for line endings and accents: a text that differs is asked, and paid for, again."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
-
-
-def plain(value: Any) -> Any:
-    if isinstance(value, str):
-        value.encode()  # half an emoji fails here, rather than when its answer is saved
-        return clean_text(value)
-    if value is None or isinstance(value, int):
-        return value
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, Mapping):
-        return {clean_text(str(key)): plain(item) for key, item in value.items()}
-    if isinstance(value, BancError):
-        raise value
-    if isinstance(value, date):
-        return value.isoformat()[:10]
-    if hasattr(value, "tolist"):  # numpy's scalars and arrays
-        return plain(value.tolist())
-    if isinstance(value, Number) and math.isfinite(number := float(str(value))):
-        return int(number) if number.is_integer() and abs(number) < 1e15 else number
-    raise BancError(f"{reprlib.repr(value)} is not a JSON value: give a text, a finite number, a list or an object.")
-
-
 def parse_json(text: str, first_line: int = 1) -> Any:
     try:
         # Not strict: a line break or a tab typed inside a string has only one meaning.
@@ -92,12 +59,6 @@ def _mark_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         counts = Counter(key for key, _ in pairs)
         found |= {key: BancError(f"the key {key!r} is given twice: keep one.") for key in found if counts[key] > 1}
     return found
-
-
-def folded(text: str) -> str:
-    """A name without its case, accents and spare spaces."""
-    letters = unicodedata.normalize("NFKD", text[:200].casefold())
-    return " ".join("".join(letter for letter in letters if not unicodedata.combining(letter)).split())
 
 
 def listed(names: Iterable[str], most: int = 10) -> str:

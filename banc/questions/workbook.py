@@ -9,10 +9,10 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from banc.files import PathLike, resolve
 from banc.grading.registry import known_rules
-from banc.paths import PathLike, resolve
-from banc.questions.question import Question
-from banc.questions.validate import key_kinds
+from banc.grading.validation import key_kinds
+from banc.question import Question
 
 WIDTHS = {"id": 12, "categorie": 16, "question": 90, "type": 12, "attendu": 40, "tolerance": 11, "base": 60}
 DEFAULT_WIDTH = 30

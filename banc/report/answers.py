@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from banc.formats import clipped, gists, listed
 from banc.grading.registry import rule_for
 from banc.language import _
-from banc.questions.question import Question
+from banc.question import Question
 from banc.report.display import publish
-from banc.report.formats import clipped, gists, listed
 from banc.report.page import template
 from banc.stats import each_row, shares
 

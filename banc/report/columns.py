@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 from pandas.io.formats.style import Styler
 
+from banc.formats import day, number, percent, points, seconds
 from banc.language import N_, _
 from banc.report.display import styled
-from banc.report.formats import day, number, percent, points, seconds
 
 _TITLES = {
     # Of an answer.

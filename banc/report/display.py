@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from IPython.display import publish_display_data
 
 from banc.files import digest
+from banc.formats import UNKNOWN
 from banc.language import _, current_language
-from banc.report.formats import UNKNOWN
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,15 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from banc.errors import refusing_disk_faults
-from banc.files import write_whole
+from banc.files import refusing_disk_faults, write_whole
+from banc.formats import as_text, clipped, interval, money, percent, seconds
 from banc.language import _, current_language
 from banc.options import ReportOptions
-from banc.report.baseline import remember_baseline
 from banc.report.columns import title
-from banc.report.decision import Decision
-from banc.report.formats import as_text, clipped, interval, money, percent, seconds
 from banc.report.protocol import read_protocol
+from banc.runs.baseline import remember_baseline
+from banc.runs.decision import Decision
 from banc.runs.results import COLUMNS
 from banc.runs.run import Run
 from banc.stats import each_row

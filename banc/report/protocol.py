@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from banc.asking.contender import SYSTEM, TIMEOUT_S
+from banc.calls.protocol_notes import caveat, shown_extra
+from banc.calls.request import SYSTEM, TIMEOUT_S
+from banc.formats import day, listed, money
 from banc.language import _
-from banc.report.formats import day, listed, money
 from banc.runs.run import Run
-from banc.targets.departures import caveat, shown_extra
 
 _SETTINGS = ("model", "prompt", "system", "max_tokens", "timeout_s", "pause_s", "concurrency")
 

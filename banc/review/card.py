@@ -4,12 +4,11 @@ import base64
 import html
 from typing import Any
 
+from banc.formats import clipped
 from banc.grading.registry import rule_for
-from banc.grading.rules.juge import rubric
-from banc.questions.documents import document_names
-from banc.questions.question import Question
+from banc.grading.rule import rubric
+from banc.question import Question
 from banc.report.display import inert
-from banc.report.formats import clipped
 
 HEIGHT = "max(14em, 100vh - 340px)"  # what JupyterLab and the buttons leave of the window
 _MOST_CHARS = 200_000  # a browser stalls on a much longer text
@@ -28,7 +27,7 @@ def card(question: Question, row: Any, verdicts: list[str]) -> str:
     asked = [
         _block(f"Question {question.label}", question.question),
         _block("Earlier turns", "\n".join(turns)),
-        _block(f"Document {', '.join(document_names(question))}", question.document_text or "", pictures),
+        _block(f"Document {', '.join(question.document_names)}", question.document_text or "", pictures),
     ]
     answered = [
         _block("Answer, cut off before its end" if row.status == "truncated" else "Answer", row.answer or "(empty)"),

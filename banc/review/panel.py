@@ -9,8 +9,8 @@ import ipywidgets as widgets
 import pandas as pd
 
 from banc.errors import BancError
+from banc.formats import clipped
 from banc.report.display import inert
-from banc.report.formats import clipped
 from banc.review.card import HEIGHT, card
 from banc.runs.reviews import save_review
 from banc.runs.run import Run

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from banc.errors import BancError
-from banc.paths import PathLike, resolve, shown
-from banc.questions.documents import document_names
+from banc.files import PathLike, resolve, shown
+from banc.question import Question
 from banc.questions.load import default_files, load_questions
-from banc.questions.question import Question
 from banc.reasoning import split_reasoning
 from banc.runs.folder import all_runs, existing_run, run_questions
 from banc.runs.journal import journal_files, read_journals
@@ -107,7 +106,7 @@ def _add(stored: _Stored, run: Path | None) -> None:
     for question in questions:
         stored.questions[question.id].append(question)
         if source := question.source:
-            stored.sources |= {source, *(source.parent / name for name in document_names(question))}
+            stored.sources |= {source, *(source.parent / name for name in question.document_names)}
     for row in counting_rows(read_journals(run), questions).values() if run else []:
         for _, request, answer in row.slots:
             if request.question and answer and answer.reply.is_answer:

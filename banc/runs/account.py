@@ -9,12 +9,10 @@ from statistics import median
 
 from tqdm import tqdm
 
-from banc.asking.contender import Contender
-from banc.asking.faults import Fault
-from banc.asking.reply import Reply
-from banc.asking.request import Request
+from banc.calls.reply import Fault, Reply
+from banc.calls.request import Contender, Request
 from banc.config import IN_A_TERMINAL
-from banc.paths import shown
+from banc.files import shown
 from banc.runs.folder import measured_questions
 from banc.runs.journal import Journal
 from banc.runs.judging import Judge

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from urllib.parse import urlsplit
 
+from banc.calls.keys import LOOPBACK
+from banc.calls.providers import PROVIDERS
 from banc.runs.journal import Answer, Journal
-from banc.targets.addresses import LOOPBACK
-from banc.targets.providers import PROVIDERS
 
 
 def crowded_answers(journals: list[Journal]) -> set[int]:

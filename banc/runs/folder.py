@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from banc import config
-from banc.errors import BancError, refusing_disk_faults
-from banc.files import digest, write_whole
-from banc.paths import PathLike, resolve, shown
-from banc.questions.copy import read_copy, write_copy
+from banc.errors import BancError
+from banc.files import PathLike, digest, refusing_disk_faults, resolve, shown, write_whole
+from banc.question import Question
 from banc.questions.load import default_files, load_questions, reload_questions
-from banc.questions.question import Question
 from banc.runs.journal import journal_files
 from banc.runs.jsonl import FORMAT, locked
+from banc.runs.questions_copy import read_copy, write_copy
 
 _AS_MEASURED = Path("questions-copy", "questions.json")
 _AS_LAST_USED = Path("questions-copy", "last-used.json")

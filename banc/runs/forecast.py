@@ -2,14 +2,13 @@
 
 from statistics import mean
 
-from banc.asking.contender import WARM_UP, Contender
-from banc.asking.request import Request
-from banc.report.formats import money
+from banc.calls.cost import tariff
+from banc.calls.request import WARM_UP, Contender, Request
+from banc.formats import money
 from banc.runs.account import duration, long_run_advice, warn_of_derived_change
 from banc.runs.journal import JUDGEMENTS, Journal, read_journals
 from banc.runs.judging import Judge
 from banc.runs.planning import Job, Plan, open_questions, plan_calls, to_judge
-from banc.targets.prices import tariff
 
 ASSUMED_OUTPUT_TOKENS = 200  # until the model has answered something
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from banc.asking.contender import Contender
+from banc.calls.protocol_notes import FORMAT_1
+from banc.calls.providers import PROVIDERS
+from banc.calls.request import Contender
 from banc.files import digest
 from banc.runs.jsonl import FORMAT, Line, Record
-from banc.targets.departures import FORMAT_1
-from banc.targets.providers import PROVIDERS
 
 _SETTINGS: Record = {"name": str, "url": str, "model": str, "system": str, "max_tokens": int | None, "extra": dict}
 _OTHER_SETTINGS: Record = {"at": str, "timeout_s": int | float, "pause_s": int | float, "price": dict, "repeats": int}

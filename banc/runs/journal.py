@@ -10,10 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
-from banc.asking.contender import Contender
-from banc.asking.faults import FAULTS, Fault
-from banc.asking.reply import Reply, Status
-from banc.asking.request import Request
+from banc.calls.reply import FAULTS, Fault, Reply, Status
+from banc.calls.request import Contender, Request
 from banc.errors import BancError
 from banc.files import digest
 from banc.runs import format1

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from banc.errors import BancError, refusing_disk_faults
+from banc.errors import BancError
+from banc.files import refusing_disk_faults, shown
 from banc.language import _
-from banc.paths import shown
 
 FORMAT = 2
 _SEAL = b', "crc": "'

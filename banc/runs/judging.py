@@ -4,18 +4,16 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from banc.asking.contender import Contender
-from banc.asking.request import Request
+from banc.calls import protocol_notes
+from banc.calls.cost import charged
+from banc.calls.models import current_price, find_contender, shares_address
+from banc.calls.request import Contender, Request
 from banc.files import digest
-from banc.grading.rule import Verdict
-from banc.grading.rules.juge import rubric
+from banc.grading.rule import Verdict, rubric
 from banc.language import _
-from banc.questions.question import Question
+from banc.question import Question
 from banc.runs import format1
 from banc.runs.journal import Answer, Journal, Journals
-from banc.targets import departures
-from banc.targets.find import current_price, find_contender, shares_address
-from banc.targets.prices import charged
 
 _EMBEDDED_MAX_TOKENS = 256
 _REASON_CHARS = 300
@@ -100,7 +98,7 @@ class Judge:
         given = [charged(reply, price, self.contender.ask("")) if price else reply for reply in given]
         costs = [reply.cost for reply in given]
         protocol = replace(Contender("", "", ""), model=self.contender.model)  # its own message and cap are no news
-        notes = (departures.describe(protocol, reply.departures, reply.served_model) for reply in given)
+        notes = (protocol_notes.describe(protocol, reply.departures, reply.served_model) for reply in given)
         return {
             "name": self.contender.name,
             "model": self.contender.model,

@@ -4,20 +4,19 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from banc.asking.budget import check_prices
-from banc.asking.contender import Contender
-from banc.asking.loop import UNCHECKED
-from banc.asking.request import Request
+from banc.calls.cost import check_prices
+from banc.calls.models import find_contender
+from banc.calls.request import Contender, Request
+from banc.calls.retries import UNCHECKED
 from banc.errors import BancError
 from banc.files import digest
 from banc.grading.registry import rule_for
 from banc.options import MeasureOptions
-from banc.questions.question import Question
+from banc.question import Question
 from banc.runs.folder import QuestionSet, read_questions, run_folder
 from banc.runs.journal import Answer, Journals, Slot, read_journals
 from banc.runs.judging import Judge, find_judge
 from banc.runs.rows import counting_rows, wordings
-from banc.targets.find import find_contender
 
 ALONE_BY_CATEGORY, FEWEST_ALONE, MOST_ALONE = 10, 30, 150
 

@@ -8,24 +8,25 @@ from typing import Any
 
 import pandas as pd
 
-from banc.asking.contender import Contender
-from banc.asking.loop import UNCHECKED
-from banc.asking.reply import Reply
+from banc.calls import protocol_notes
+from banc.calls.cost import charged
+from banc.calls.models import current_price
+from banc.calls.reply import Reply
+from banc.calls.request import Contender
+from banc.calls.retries import UNCHECKED
 from banc.errors import BancError
 from banc.files import digest
 from banc.grading.grader import calls_text, grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Rule, Verdict, failure
 from banc.language import _, current_language
-from banc.questions.question import Question
+from banc.question import Question
 from banc.runs.journal import Answer
 from banc.runs.jsonl import Record
 from banc.runs.judging import Judge, Ungraded
 from banc.runs.reviews import review_key
 from banc.runs.rows import Row
-from banc.targets import departures
-from banc.targets.find import current_price
-from banc.targets.prices import charged
+from banc.stats import timed
 
 _TIMINGS = ["latency_s", "ttft_s", "first_answer_s", "tokens_per_s"]
 _MEASURES = [*_TIMINGS, "input_tokens", "cached_tokens", "output_tokens", "cost"]
@@ -35,11 +36,12 @@ COLUMNS = [
     *("document", "reasoning", "served_model", "departures", "attempts", "reviewed"),
     *("automatic_ok", "automatic_reason", "note", "parts", "tool_calls", "judged", "ungraded", "cut_by"),
     *("alone", "cost_estimated", "name", "prompt", "contender", "case", "version"),
+    *("abstained", "picked", "timed", "imported"),
 ]
 OWN_SUFFIX = "_table"
 _DTYPES = (
     dict.fromkeys(("ok", "found", "format_ok", "automatic_ok"), "boolean")
-    | dict.fromkeys(("doubtful", "reviewed", "judged", "alone", "cost_estimated"), "bool")
+    | dict.fromkeys(("doubtful", "reviewed", "judged", "alone", "cost_estimated", "abstained", "imported"), "bool")
     | dict.fromkeys(_MEASURES, "float64")
 )
 _CUTS = {"time limit": "time", "size limit": "size", "loop": "loop", "budget": "budget"}
@@ -77,6 +79,7 @@ def results_table(rows: Iterable[Row], questions: list[Question], grading: Gradi
     names = [*COLUMNS, *dict.fromkeys(_own_name(name) for question in questions for name in question.columns)]
     lines = [list(map(line.get, names)) for row in rows for line in _lines(row, cases, grading)]
     table = pd.DataFrame(lines, columns=names).astype(_DTYPES)
+    table["timed"] = table.index.isin(timed(table.drop(columns="timed")).index)
     return table.assign(measured_at=pd.to_datetime(table["measured_at"], utc=True).dt.as_unit("us"))
 
 
@@ -111,11 +114,12 @@ def _own_name(name: str) -> str:
 
 def _lines(row: Row, cases: dict[tuple[str | None, str], _Case], grading: Grading) -> Iterator[Record]:
     contender, price = row.contender, current_price(row.contender)
-    about = {"model": row.label, "name": row.name, "prompt": contender.prompt, "contender": row.id}
+    about: Record = {"model": row.label, "name": row.name, "prompt": contender.prompt, "contender": row.id}
+    about["imported"] = contender.is_imported
 
     @lru_cache
     def notes(codes: tuple[str, ...], served_model: str | None) -> str:
-        return "; ".join(departures.describe(contender, list(codes), served_model))
+        return "; ".join(protocol_notes.describe(contender, list(codes), served_model))
 
     for repeat, request, answer in row.slots:
         assert request.question
@@ -144,7 +148,7 @@ def _facts(answer: Answer, reply: Reply, grading: Grading) -> Record:
 def _verdict_columns(case: _Case, answer: Answer | None, grading: Grading) -> Record:
     verdict = _automatic_verdict(case, answer, grading.judge)
     if isinstance(verdict, Ungraded):
-        columns: Record = {"reason": verdict.reason, "ungraded": verdict.code, "parts": {}}
+        columns: Record = {"reason": verdict.reason, "ungraded": verdict.code, "parts": {}, "picked": ()}
     else:
         columns = vars(verdict) | {"parts": dict(verdict.parts)}
     columns |= {"automatic_ok": columns.get("ok"), "automatic_reason": columns["reason"], "note": ""}
@@ -169,7 +173,9 @@ def _automatic_verdict(case: _Case, answer: Answer | None, judge: Judge | None) 
     if not reply.is_answer:
         return Ungraded("budget", _("The budget ran out during this answer. A rerun asks it again."))
     if reply.status == "refused":
-        return failure(_("The model or its filter declined."))
+        return Verdict(
+            case.question.type == "abstention", abstained=True, reason=_("The model or its filter declined.")
+        )
     if reply.status == "truncated" and not (reply.text or reply.tool_calls):
         return failure(_("Cut off before any answer came."))
     if not case.rule.needs_judge:

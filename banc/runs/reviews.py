@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from banc.asking.request import document_digest
-from banc.files import digest
-from banc.paths import project_folder
-from banc.questions.question import Question
+from banc.calls.request import document_digest
+from banc.files import digest, project_folder
+from banc.question import Question
 from banc.runs.jsonl import Record, appending, damage_warning, locked, now, read_lines
 
 FILE_NAME = "reviews.jsonl"

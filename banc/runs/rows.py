@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from banc.asking.contender import Contender
-from banc.asking.request import Request
+from banc.calls.request import Contender, Request
 from banc.files import digest
-from banc.questions.question import Question
+from banc.question import Question
 from banc.runs.journal import Answer, Journal, Journals, Measure
 
 
@@ -55,6 +54,11 @@ class Row:
             due = self.requests if repeat <= self.measure.repeats else answered
             slots += [(repeat, request, self.journal.answers.get((request.key, repeat))) for request in due]
         return slots
+
+    @property
+    def is_priced_as_alias(self) -> bool:
+        """Whether its cost is the list price of an alias that the server did not resolve."""
+        return any(price.get("of_alias") for price in self.prices)
 
     @property
     def repeats(self) -> int:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from banc.errors import BancError
+from banc.files import PathLike, shown
 from banc.language import _
 from banc.options import ReportOptions
-from banc.paths import PathLike, shown
-from banc.questions.question import Question
+from banc.question import Question
 from banc.runs.crowding import crowded_answers
 from banc.runs.folder import (
     QuestionSet,
@@ -28,7 +28,7 @@ from banc.runs.reviews import keep_reviews, read_reviews, review_key
 from banc.runs.rows import Row, counting_rows
 
 if TYPE_CHECKING:
-    from banc.report.decision import Decision
+    from banc.runs.decision import Decision
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,11 @@ class Run:
     df: pd.DataFrame = field(repr=False)
     judge: dict[str, Any] | None = field(repr=False)
     warnings: list[str]
+    silent: dict[str, str] = field(default_factory=dict)  # the cause, for each model that never answered anything
 
     def decide(self, df: pd.DataFrame | None = None, **options: Any) -> "Decision":
         """The ranking, the choice and the exit status, for these rows and the options of the report."""
-        from banc.report.decision import chosen_rows, decide
+        from banc.runs.decision import chosen_rows, decide
 
         checked = ReportOptions(**options)
         return decide(self, chosen_rows(self.df, checked.models) if df is None else df, checked)

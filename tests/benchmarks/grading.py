@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from banc.grading.grader import grade
-from banc.questions.validate import as_question
+from banc.grading.validation import as_question
 
 HOSTILE_PIECES = ["{", '{"a":', "9", "1 ", "un ", "A-", "*a ", "\\boxed{", "pas 288 ou NON. ", "select 1;", "\ufdfa"]
 HOSTILE_PIECES += ["A. ", "B ou ", '{"a": 1}', "\nQuestion : ", "<sql>", "Paris ou "]

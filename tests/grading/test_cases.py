@@ -8,7 +8,7 @@ import pytest
 
 from banc.grading.grader import grade, noter
 from banc.grading.registry import rule_for
-from banc.questions.validate import as_question
+from banc.grading.validation import as_question
 from tests.benchmarks.grading import half, main, read_cases
 
 FOLDER = Path(__file__).parent

@@ -5,7 +5,7 @@ import pytest
 from banc.errors import BancError
 from banc.grading.grader import grade
 from banc.grading.registry import known_rules, rule_for
-from banc.questions.question import Question
+from banc.question import Question
 
 QUESTION = Question("q1", "banque", "Quel IBAN ?", "iban", "FR76")
 

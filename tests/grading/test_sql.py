@@ -6,7 +6,7 @@ import pytest
 from banc.errors import BancError
 from banc.grading.grader import grade, noter
 from banc.grading.rules.sql import findings, reference_rows
-from banc.questions.question import Question
+from banc.question import Question
 
 BASE = """CREATE TABLE t(id INTEGER PRIMARY KEY, client TEXT, montant REAL);
 INSERT INTO t VALUES (1, 'A', 0.1), (2, 'B', 0.2), (3, 'B', 0.3), (4, 'C', 0.3)"""

@@ -5,7 +5,7 @@ import pytest
 from banc.errors import BancError
 from banc.grading.grader import calls_text, grade
 from banc.grading.registry import rule_for
-from banc.questions.validate import as_question
+from banc.grading.validation import as_question
 
 TOOLS = [
     {"type": "function", "function": {"name": "stock", "parameters": {"properties": {"depot": {}, "article": {}}}}},

@@ -8,7 +8,7 @@ from banc.errors import BancError
 from banc.grading.grader import grade, noter
 from banc.grading.registry import rule_for
 from banc.grading.rules import regex
-from banc.questions.validate import as_question
+from banc.grading.validation import as_question
 
 PRICE = {"type": "nombre", "attendu": 288}
 ORDER = {"type": "json", "attendu": {"ville": "Tours", "taux": 0.055, "lignes": [{"n": 1}]}}
@@ -249,7 +249,7 @@ def test_a_label_s_reason_does_not_deny_it(expected, answer, ok):
 
 
 def test_grade_can_be_imported_from_its_folder():
-    from banc.grading import grade as from_folder
+    from banc import grade as from_folder
 
     assert from_folder({"type": "nombre", "attendu": 288}, "288,00").ok
 

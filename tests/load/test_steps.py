@@ -10,7 +10,7 @@ import pytest
 
 import banc
 from banc import BancError
-from banc.asking.contender import SYSTEM, WARM_UP
+from banc.calls.request import SYSTEM, WARM_UP
 from banc.load import steps
 from tests.fake_server import DROP, Script, failure, stream
 from tests.helpers import solve, sums, write_questions

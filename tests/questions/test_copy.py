@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from banc.errors import BancError
-from banc.questions.copy import read_copy, write_copy
 from banc.questions.load import load_questions
+from banc.runs.questions_copy import read_copy, write_copy
 from tests.questions.samples import pdf_bytes, printed, question, text_file
 
 COPY = Path("run/questions-copy/questions.json")

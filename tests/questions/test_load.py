@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -10,9 +9,8 @@ import numpy as np
 import pytest
 
 from banc.errors import BancError
-from banc.grading.registry import RULES
+from banc.grading.validation import as_question
 from banc.questions.load import load_questions
-from banc.questions.validate import as_question
 from tests.questions.samples import json_file, question, refusal
 
 
@@ -149,12 +147,3 @@ def test_a_dict_to_grade_against_goes_through_the_same_checks():
             as_question({"type": "nombre", "attendu": 1} | changes)
     with pytest.raises(BancError, match="needs `type` and `attendu`"):
         as_question({"attendu": 1})
-
-
-def test_a_new_rule_brings_its_own_key(monkeypatch):
-    monkeypatch.setitem(RULES, "duree", replace(RULES["nombre"], keys={"unites": "words"}))
-    [loaded] = load_questions([{"question": "?", "attendu": 3, "type": "duree", "unites": "h | min"}])
-    assert loaded.unites == loaded.as_dict()["unites"] == ["h", "min"]
-    assert as_question(question()).unites is None
-    assert not hasattr(loaded, "unite")
-    assert "`unites` belongs to the type duree" in refusal([question(unites=["h"])])

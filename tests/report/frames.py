@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from banc.asking.contender import Contender
+from banc.calls.request import Contender
 from banc.options import ReportOptions
-from banc.report.decision import decide
+from banc.runs.decision import decide
 from banc.runs.results import COLUMNS
 
 _STATUSES = {"1": "answered", "0": "answered", "?": "error", "-": "missing"}
@@ -21,7 +21,7 @@ def results(**models):
     rows = [
         dict.fromkeys(["model", "name", "contender"], model)
         | dict.fromkeys(["id", "case"], f"q{number}")
-        | dict.fromkeys(["doubtful", "reviewed", "judged", "cost_estimated"], False)
+        | dict.fromkeys(["doubtful", "reviewed", "judged", "cost_estimated", "abstained", "imported"], False)
         | {"categorie": "c", "repeat": repeat, "status": _STATUSES[mark], "alone": True, "departures": "", "reason": ""}
         | {"answer": {"1": "OUI", "0": "NON"}.get(mark, ""), "ok": {"1": True, "0": False}.get(mark)}
         | ({"latency_s": latency_s, "measured_at": pd.Timestamp("2026-03-02", tz="UTC")} if mark in "01" else {})
@@ -30,7 +30,8 @@ def results(**models):
         for repeat, round_marks in enumerate([marks] if isinstance(marks, str) else marks, 1)
         for number, mark in enumerate(round_marks, 1)
     ]
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"ok": "boolean", "latency_s": float, "cost": float})
+    df = pd.DataFrame(rows, columns=COLUMNS).astype({"ok": "boolean", "latency_s": float, "cost": float})
+    return df.drop(columns="timed")
 
 
 def score(right, total=15):

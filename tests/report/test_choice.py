@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from banc import BancError
-from banc.report.choice import head_to_head
+from banc.runs.choice import head_to_head
 from tests.report.frames import decided, results, score
 
 

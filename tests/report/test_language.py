@@ -7,9 +7,8 @@ from string import Formatter
 
 import pytest
 
-from banc import BancError
+from banc import BancError, formats
 from banc.language import _, current_language, ngettext, use_language
-from banc.report import formats
 from tests.catalogue import untranslated, updated_catalogue
 
 

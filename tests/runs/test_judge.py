@@ -8,8 +8,8 @@ import pytest
 
 import banc
 from banc import BancError
+from banc.calls.models import find_contender
 from banc.runs.judging import find_judge
-from banc.targets.find import find_contender
 from tests.fake_server import Script, delta, failure
 from tests.helpers import solve, sums, write_questions
 

@@ -10,7 +10,7 @@ from banc.grading.typography import plain
 from banc.grading.values.labels import label_finder, label_key, label_reader
 from banc.grading.values.rivals import listed_rivals
 from banc.language import _
-from banc.questions.question import Question
+from banc.question import Question
 
 
 def faults(question: Question) -> Iterator[str]:

@@ -7,7 +7,7 @@ from datetime import date
 from banc.grading.reading.commitment import decide
 from banc.grading.rule import Rule, Verdict
 from banc.grading.values.dates import date_reader
-from banc.questions.question import Question
+from banc.question import Question
 
 
 def faults(question: Question) -> Iterator[str]:

@@ -9,7 +9,7 @@ from banc.grading.reading.passages import final_block, own_answer
 from banc.grading.rule import Rule, Verdict, failure
 from banc.grading.values.objects import compare, field_names, find_objects
 from banc.language import _
-from banc.questions.question import Question
+from banc.question import Question
 
 _EITHER = re.compile(r"\}[\s`]+o[ur][\s`:]+(?:json\s+)?\{", re.I)  # {…} ou {…}
 

@@ -4,16 +4,7 @@ from collections.abc import Iterator
 
 from banc.errors import BancError
 from banc.grading.rule import Finding, Rule, Verdict, is_text, is_text_list
-from banc.questions.question import Question
-
-DEFAULT_RUBRIC = [
-    "Exactitude : la réponse dit l'essentiel de la référence et ne la contredit pas.",
-    "Concision : la réponse ne contient rien de superflu.",
-]
-
-
-def rubric(question: Question) -> list[str]:
-    return question.grille or DEFAULT_RUBRIC
+from banc.question import Question
 
 
 def faults(question: Question) -> Iterator[str]:

@@ -9,7 +9,7 @@ from banc.grading.rule import Rule, Verdict, excerpt, is_text_list
 from banc.grading.rules.contient import comma_findings, either
 from banc.grading.values.labels import label_key, label_reader, label_values
 from banc.language import _
-from banc.questions.question import Question
+from banc.question import Question
 
 
 def faults(question: Question) -> Iterator[str]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from banc.grading.reading.commitment import decide
 from banc.grading.rule import Rule, Verdict
 from banc.grading.values.numbers import number_reader
-from banc.questions.question import Question
+from banc.question import Question
 
 FIRST_NUMBERS, LAST_NUMBERS = 8, 32
 _DIGITS = re.compile(r"\d+(?:[.,]\d+| \d{3}\b)*")

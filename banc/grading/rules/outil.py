@@ -8,7 +8,7 @@ from typing import Any
 from banc.grading.rule import Calls, Rule, Verdict, excerpt, failure, is_text
 from banc.grading.values.objects import compare, decoded, field_names, find_objects
 from banc.language import _
-from banc.questions.question import Question
+from banc.question import Question
 
 
 def faults(question: Question) -> Iterator[str]:

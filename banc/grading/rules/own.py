@@ -8,7 +8,7 @@ from banc import config
 from banc.errors import BancError
 from banc.grading.rule import Rule, Verdict, excerpt
 from banc.language import _
-from banc.questions.question import Question
+from banc.question import Question
 
 
 def rule(reference: object) -> Rule:

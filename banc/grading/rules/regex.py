@@ -13,7 +13,7 @@ from banc.grading.reading.passages import own_answer
 from banc.grading.rule import Rule, Verdict, excerpt, failure, is_text
 from banc.grading.typography import KEYBOARD, composed, plain, typed, undecorated
 from banc.language import _
-from banc.questions.question import Question
+from banc.question import Question
 
 TIME_LIMIT_S = 1.0
 MAX_MATCHES = 20

@@ -15,7 +15,7 @@ from banc.grading.rule import Finding, Rule, Verdict, excerpt, failure, is_text
 from banc.grading.sql_worker import Rows, run
 from banc.grading.typography import typed
 from banc.language import N_, _, ngettext
-from banc.questions.question import Question
+from banc.question import Question
 
 MAX_COLUMN_ORDERS = 24  # columns that hold the same values could be matched in very many ways
 # The worker's own errors; the others are SQLite's.

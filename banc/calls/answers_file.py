@@ -1,0 +1,48 @@
+"""The target that is a file of answers made elsewhere."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from banc.calls.reply import Fault, Reply
+from banc.calls.request import Request
+from banc.errors import BancError
+from banc.files import digest, shown
+from banc.question import Question
+from banc.questions.load import read_answers
+from banc.reasoning import split_reasoning
+
+
+class AnswersFile:
+    is_server = may_cut_prompts = False
+
+    def __init__(self, path: Path) -> None:
+        self.name = shown(path)
+        if not path.is_file():
+            raise BancError(
+                f"banc.toml names {self.name}, which does not exist: give its path from the project's folder."
+            )
+        try:
+            self._replies = {id_: _reply(**row) for id_, row in read_answers(path).items()}
+        except BancError as error:
+            raise BancError(f"{self.name}: {error}") from None
+        self.version = digest(self._replies)
+
+    def check(self, questions: list[Question]) -> None:
+        if not all(question.id_stated for question in questions):
+            raise BancError(f"The answers in {self.name} are matched by id: add an `id` column to the questions.")
+        if not any(question.id in self._replies for question in questions):
+            raise BancError(f"{self.name} shares no id with the questions: check that its `id` column holds theirs.")
+
+    def send(self, request: Request, timeout_s: float, cures: tuple[str, ...] = ()) -> Reply:
+        if request.id not in self._replies:
+            return Reply("error", fault=Fault("no_such_id", str(request.id), self.name))
+        return replace(self._replies[request.id])
+
+    def close(self) -> None:
+        """The file was read whole."""
+
+
+def _reply(reponse: str, **declared: Any) -> Reply:
+    reasoning, text = split_reasoning(reponse)
+    return Reply("answered", text, reasoning, **declared)

@@ -1,0 +1,165 @@
+"""Keys live in variables. They are read when a request is sent, and kept out of all that is shown or stored."""
+
+import base64
+import os
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import SplitResult, quote, unquote, urlsplit
+
+from banc.config import env_file, setting, variable
+from banc.errors import BancError
+
+HIDDEN = "[hidden]"
+HOLE = re.compile(r"\$\{(\w+)\}")
+KEY_VARIABLE = re.compile(r"(^|_)(API)?(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_KEY_FIELD = re.compile(
+    r"(^|(?<!cache)[_-]|api)key$|(^|access|auth|api|hf)[_-]?token$|secret$|password$|authorization$", re.IGNORECASE
+)
+_KEY_SHAPE = re.compile(r"(sk-|Bearer )\S{8}")
+_ERROR_CHARS = 400
+
+
+def is_telling(value: str) -> bool:
+    """A short key or a plain word is a placeholder such as `ollama`, which an answer may hold in good faith."""
+    return len(value) >= (16 if value.isalpha() else 8)
+
+
+def known_keys() -> dict[str, str]:
+    """The value of each variable that is named like a key, or that banc.toml takes a key from."""
+    variables = env_file() | {name: value for name, value in os.environ.items() if value}
+    named = []
+    with suppress(BancError):  # a report needs no banc.toml
+        named = [entry.get("api_key_env") for entry in setting("models").values() if isinstance(entry, dict)]
+    keys = {
+        name: (value or "").strip() for name, value in variables.items() if name in named or KEY_VARIABLE.search(name)
+    }
+    return {name: value for name, value in keys.items() if is_telling(value)}
+
+
+def holes(*templates: Any) -> list[str]:
+    """The variables that are named as ${NAME}, at any depth."""
+    return list(dict.fromkeys(HOLE.findall(repr(templates))))
+
+
+def expanded(template: Any, value_of: Callable[[str], str] = variable) -> Any:
+    return _mapped(template, lambda _, text: HOLE.sub(lambda hole: value_of(hole[1]), text))
+
+
+def without_keys(fields: dict[str, Any]) -> dict[str, Any]:
+    """`extra` or `headers`, with a mask in place of each key that is written out."""
+    keys = known_keys().values() if fields else ()
+
+    def masked(field: str, text: str) -> str:
+        is_key = not HOLE.search(text) and (_KEY_FIELD.search(field) or _KEY_SHAPE.match(text))
+        return HIDDEN if text and is_key else hide_keys(text, keys)
+
+    return dict(_mapped(fields, masked))
+
+
+def _mapped(node: Any, change: Callable[[str, str], str], field: str = "") -> Any:
+    if isinstance(node, dict):
+        return {name: _mapped(value, change, name) for name, value in node.items()}
+    if isinstance(node, list):
+        return [_mapped(item, change, field) for item in node]
+    return change(field, node) if isinstance(node, str) else node
+
+
+def hide_keys(text: str, secrets: Iterable[str], mask: str = HIDDEN) -> str:
+    """For a model's words, where only a whole key is touched."""
+    for secret in secrets:
+        if is_telling(secret):
+            text = text.replace(secret, mask).replace(quote(secret, safe=""), mask)
+    return text
+
+
+def safe_line(text: str, secrets: list[str]) -> str:
+    """An error's words, fit for a terminal. Servers echo a short key whole, and the start or the end of a long one."""
+    traces = [trace for secret in secrets if is_telling(secret) for trace in (secret[:8], secret[-4:])]
+
+    def hide(word: re.Match[str]) -> str:
+        bare = word[0].strip(".")
+        masked = any(bare.startswith(trace) or bare.endswith(trace) for trace in traces)
+        return HIDDEN if bare and (bare in secrets or masked) else word[0]
+
+    text = re.sub(r"(?<=://)\S+@", "", text)  # a proxy's password, or a database's
+    return one_line(re.sub(r"[\w*.-]+", hide, hide_keys(text, secrets)))
+
+
+def one_line(text: str) -> str:
+    return " ".join("".join(char if char.isprintable() else " " for char in text[:_ERROR_CHARS]).split())
+
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_KEY_PARAMETER = re.compile(
+    r"(x-)?(api|access|auth|subscription)?[_-]?(key|token)|code|sig|(client_)?secret|password", re.IGNORECASE
+)
+_LOGIN = re.compile(r"(?<=://)[^/?#]*(?=@)")
+
+
+def public_address(base_url: str) -> str:
+    """Host, port and path, and the query items that are written out. Changing a key leaves it as it is."""
+    keys = known_keys()
+    _refuse_keys(base_url, keys)
+
+    def public_value(name: str) -> str:
+        if name in keys or KEY_VARIABLE.search(name):
+            return "hidden"
+        if not variable(name):
+            raise BancError(f"The address needs the variable {name}: set it in the environment or in .env.")
+        return variable(name)
+
+    head, _, query = base_url.strip().partition("#")[0].partition("?")
+    parts = _parsed(expanded(_LOGIN.sub("", head), public_value))
+    return parts._replace(
+        netloc=parts.netloc.rpartition("@")[2],
+        path=hide_keys(parts.path, keys.values(), "hidden"),
+        query="&".join(item for item in query.split("&") if not HOLE.search(item)),
+    ).geturl()
+
+
+def whole_url(base_url: str, path: str = "chat/completions") -> str:
+    """A `path` that starts with a slash stands beside /v1, and any other under it."""
+    head, _, query = base_url.strip().partition("#")[0].partition("?")
+    parts = _parsed(expanded(_LOGIN.sub(lambda login: expanded(login[0], _quoted), head)))
+    path = parts.path.removesuffix("/v1") + path if path.startswith("/") else f"{parts.path}/{path}"
+    return parts._replace(path=path, query="&".join(filter(None, [parts.query, expanded(query, _quoted)]))).geturl()
+
+
+def url_secrets(base_url: str) -> list[str]:
+    """All that variables give to the query and the login, which travels in base 64."""
+    parts = urlsplit(whole_url(base_url))
+    values = [item.rpartition("=")[2] for item in parts.query.split("&") if item not in base_url]
+    if login := parts.netloc.rpartition("@")[0]:
+        values += [login.rpartition(":")[2], base64.b64encode(unquote(login).encode()).decode()]
+    return [unquote(value) for value in values if value]
+
+
+def _quoted(name: str) -> str:
+    return quote(variable(name), safe="")
+
+
+def _parsed(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions"), fragment="")
+    except ValueError:
+        pass
+    raise BancError("base_url is not a web address: write it like http://localhost:8000/v1.")
+
+
+def _refuse_keys(base_url: str, keys: dict[str, str]) -> None:
+    """papermill and Jupyter save an address as it is typed. No message quotes it."""
+    fix = "Put the secret in .env as MY_KEY=…, and write {} in its place (in single quotes in a shell)."
+    login = _LOGIN.search(base_url)
+    if login and not HOLE.fullmatch(login[0].rpartition(":")[2]):
+        raise BancError("base_url holds a password. " + fix.format("user:${MY_KEY}@"))
+    for item in base_url.partition("?")[2].split("&"):
+        name, _, value = item.partition("=")
+        if _KEY_PARAMETER.fullmatch(name) and value and not HOLE.search(value):
+            raise BancError(f"base_url holds a key in `{name}`. " + fix.format(f"{name}=${{MY_KEY}}"))
+    for name, value in keys.items():
+        if value in unquote(base_url) or value in base_url:
+            raise BancError(f"base_url holds the value of {name}: write ${{{name}}} in its place.")

@@ -1,0 +1,232 @@
+"""From a model as typed to the contender that it names. Nothing is called yet, and no key is needed."""
+
+import json
+import re
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from banc.calls.answers_file import AnswersFile
+from banc.calls.function import Function
+from banc.calls.keys import holes, public_address, without_keys
+from banc.calls.providers import ANY_SERVER, PROVIDERS, Provider
+from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
+from banc.calls.server import ChatServer
+from banc.config import function_file, load_function, setting, variable
+from banc.errors import BancError, check_number
+from banc.files import digest, read_text, resolve
+
+EMBEDDED_MAX_TOKENS = 96  # small models loop
+
+
+def find_contender(
+    model: str | Callable[..., Any],
+    base_url: str | None = None,
+    *,
+    name: str | None = None,
+    system: str | None = None,
+    max_tokens: int | None = None,
+    timeout_s: float = TIMEOUT_S,
+    pause_s: float = 0,
+    concurrency: int | None = None,
+) -> Contender:
+    """The options override what banc.toml says."""
+    typed = getattr(model, "__name__", type(model).__name__) if callable(model) else model
+    for label in (typed, name or typed):
+        if not isinstance(label, str) or not label.strip() or not label.isprintable():
+            raise BancError(f"A model's name is one line of text, such as 'ollama:gemma3:4b', not {label!r}.")
+    entry = {} if callable(model) else model_entry(typed)
+    concurrency = entry.get("concurrency", 1) if concurrency is None else concurrency
+    check_number("concurrency", concurrency, 1, 500, whole=True)
+
+    if callable(model):  # nothing tells whether it, or what it calls, has changed
+        found = _of_function(model, f"{typed}()", uuid.uuid4().hex)
+    elif "function" in entry:
+        version = digest(read_text(function_file(entry["function"])[0]))
+        found = _of_function(load_function(entry["function"]), entry["function"], version)
+    elif "answers" in entry:
+        file, system = AnswersFile(resolve(entry["answers"])), None
+        found = Contender("", file.name, file.name, version=file.version, by_id=True, is_imported=True, target=file)
+    else:
+        found = _of_server(typed, entry, base_url, max_tokens or entry.get("max_tokens"))
+    return replace(
+        found,
+        name=name or typed,
+        entry=typed,
+        system=entry.get("system", SYSTEM) if system is None else str(system),
+        price=stated_price(entry),
+        timeout_s=timeout_s,
+        pause_s=pause_s,
+        concurrency=concurrency,
+    )
+
+
+def shares_address(judge_name: str, contender: Contender) -> bool:
+    """Whether a `base_url` given for the contender is meant for the judge too: it has none, or the same provider."""
+    entry = model_entry(judge_name)
+    has_its_own = entry.keys() & {"base_url", "function", "answers"}
+    return not has_its_own and _split(entry.get("model", judge_name))[0] in (None, contender.provider)
+
+
+def current_price(contender: Contender) -> dict[str, Any]:
+    """The price that banc.toml gives now, else the one that it gave when the model was measured."""
+    typed = contender.entry or contender.name
+    try:
+        entry = model_entry(typed)
+        model = _split(entry.get("model", typed))[1]
+    except BancError:  # a run opens whatever the state of banc.toml
+        return contender.price
+    is_same = model == contender.model or (contender.version and entry.keys() & {"function", "answers"})
+    return stated_price(entry) if is_same and "input_price" in entry else contender.price
+
+
+def _of_function(function: Callable[..., Any], address: str, version: str) -> Contender:
+    target = Function(function, address)
+    return Contender("", address, address, version=version, by_id="question" in target.takes, target=target)
+
+
+def _of_server(typed: str, entry: dict[str, Any], base_url: str | None, max_tokens: int | None) -> Contender:
+    prefix, model = _split(entry.get("model", typed))
+    provider, extra, headers = PROVIDERS.get(prefix or "", ANY_SERVER), entry.get("extra", {}), entry.get("headers", {})
+    if prefix == "local":
+        target = ChatServer(typed, provider, None, variables=holes(extra))
+        cap = max_tokens or EMBEDDED_MAX_TOKENS
+        return Contender("", provider.url, model, max_tokens=cap, extra=extra, provider=prefix, target=target)
+
+    url, key_env = _url_and_key(typed, entry, provider, base_url)
+    address, variables = public_address(url), holes(url, headers, extra)
+    _refuse_borrowed_keys(typed, [key_env, *variables], address)
+    own = base_url and holes(headers, extra) and (entry.get("base_url") or _own_url(provider))
+    if own and urlsplit(public_address(own))[:2] != urlsplit(address)[:2]:
+        raise BancError(
+            f"[models.{typed}] sends {holes(headers, extra)[0]} to its own address alone: "
+            "leave base_url (--base-url) out, or describe the other server in banc.toml."
+        )
+    is_optional = base_url or (provider.self_hosted and "api_key_env" not in entry)
+    needed = [key_env] if key_env and not is_optional else []
+    target = ChatServer(typed, provider, url, key_env, headers, needed + variables)
+    # A header that is written out may choose the model, as a query item may.
+    written = {header: value for header, value in headers.items() if not holes(value)}
+    version = digest(written) if written else None
+    return Contender(
+        "", address, model, max_tokens=max_tokens, extra=extra, version=version, provider=prefix, target=target
+    )
+
+
+def _url_and_key(typed: str, entry: dict[str, Any], provider: Provider, base_url: str | None) -> tuple[str, str | None]:
+    """Each key has one destination."""
+    if base_url:
+        return str(base_url), ANY_SERVER.key_env
+    if "base_url" in entry:
+        return entry["base_url"], entry.get("api_key_env")
+    if provider is ANY_SERVER:
+        raise BancError(
+            f"No address is known for the model {typed!r}. Write provider:name with one of {', '.join(PROVIDERS)}; "
+            "or give base_url (--base-url); or describe it in banc.toml."
+        )
+    return _own_url(provider), entry.get("api_key_env", provider.key_env)
+
+
+def _split(name: str) -> tuple[str | None, str]:
+    prefix, colon, model = name.partition(":")
+    if not colon or prefix not in PROVIDERS:
+        return None, name
+    if not model:
+        raise BancError(f"{name!r} names no model: write {prefix}:NAME.")
+    return prefix, model
+
+
+def _own_url(provider: Provider) -> str:
+    if provider is not PROVIDERS["azure"]:
+        return provider.url
+    if not (resource := variable("AZURE_OPENAI_ENDPOINT")):
+        raise BancError(
+            "Azure needs AZURE_OPENAI_ENDPOINT (https://RESOURCE.openai.azure.com) and AZURE_OPENAI_API_KEY: "
+            "set them in the environment or in .env."
+        )
+    return provider.url.format(AZURE_OPENAI_ENDPOINT=resource.rstrip("/").removesuffix("/openai/v1"))
+
+
+def _refuse_borrowed_keys(typed: str, variables: list[str | None], address: str) -> None:
+    for owner, provider in PROVIDERS.items():
+        is_its_key = provider.key_env in variables and not provider.self_hosted
+        if is_its_key and urlsplit(_own_url(provider))[:2] != urlsplit(address)[:2]:
+            raise BancError(
+                f"{typed}: {provider.key_env} goes to {owner}'s own address alone. "
+                "Put this server's key in a variable of its own, and name that one."
+            )
+
+
+PRICE_KEYS = ("input_price", "cached_price", "cache_write_price", "output_price", "currency")
+_TEXT, _PRICE, _COUNT, _TABLE = "a text in quotes", "a number, 0 or more", "a whole number, 1 or more", "a table"
+_KINDS = {
+    **dict.fromkeys(("model", "base_url", "api_key_env", "function", "answers", "system"), _TEXT),
+    **dict.fromkeys(("max_tokens", "concurrency"), _COUNT),
+    **dict.fromkeys(("headers", "extra"), _TABLE),
+    **dict.fromkeys(PRICE_KEYS, _PRICE),
+    "currency": _TEXT,
+}
+_FOR_A_SERVER = {"model", "base_url", "api_key_env", "headers", "extra", "max_tokens"}
+_NEEDED_FOR_A_PRICE = {"input_price", "output_price", "currency"}
+
+
+def model_entry(name: str) -> dict[str, Any]:
+    """Empty when there is none. A fault in another entry stops only those who use that one."""
+    models = setting("models")
+    if not all(isinstance(entry, dict) for entry in models.values()):
+        raise BancError("banc.toml: put each setting of a model under its own [models.NAME] table.")
+    if "." in name and name not in models and name.partition(".")[2] in models.get(name.partition(".")[0], {}):
+        raise BancError(f'banc.toml: a name with a dot needs quotes, as in [models."{name}"].')
+    entry: dict[str, Any] = models.get(name, {})
+    if fault := _wrong_kind(entry) or _conflict(entry) or _written_key(entry):
+        raise BancError(f"banc.toml, [models.{name}]: {fault}")
+    return entry
+
+
+def stated_price(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: entry[key] for key in PRICE_KEYS if key in entry}
+
+
+def _wrong_kind(entry: dict[str, Any]) -> str | None:
+    for key, value in entry.items():
+        if key not in _KINDS:
+            return f"unknown setting `{key}`. The settings are {', '.join(_KINDS)}. API keys go in .env."
+        fits = {
+            _TEXT: isinstance(value, str),
+            _PRICE: type(value) in (int, float) and 0 <= value < float("inf"),
+            _COUNT: type(value) is int and value >= 1,
+            _TABLE: isinstance(value, dict),
+        }
+        if not fits[_KINDS[key]]:
+            return f"`{key}` must be {_KINDS[key]}."
+    if not entry.get("api_key_env", "KEY").isidentifier():
+        return "`api_key_env` is the name of a variable, such as MY_KEY. The key itself goes in .env."
+    for header, value in entry.get("headers", {}).items():
+        if not (re.fullmatch(r"[\w-]+", header, re.ASCII) and isinstance(value, str) and re.fullmatch("[ -~]*", value)):
+            return '`headers` holds names and texts without accents, as in { "X-Team" = "compta" }.'
+    try:
+        json.dumps(entry, allow_nan=False)
+    except (TypeError, ValueError):
+        return "`extra` holds a value that JSON lacks, such as a date: put it in quotes."
+    return None
+
+
+def _conflict(entry: dict[str, Any]) -> str | None:
+    for own, other in (("function", "answers"), ("answers", "system")):
+        if own in entry and (useless := entry.keys() & {other, *_FOR_A_SERVER}):
+            return f"`{min(useless)}` does not go with `{own}`: remove one of them."
+    if any(key.endswith("_price") for key in entry) and not entry.keys() >= _NEEDED_FOR_A_PRICE:
+        return 'a price needs `input_price` and `output_price`, per million tokens, and `currency`, such as "EUR".'
+    if reserved := entry.get("extra", {}).keys() & {"model", "messages"}:
+        return f"`extra` cannot set `{min(reserved)}`: remove it."
+    return None
+
+
+def _written_key(entry: dict[str, Any]) -> str | None:
+    for table in ("extra", "headers"):
+        for field, masked in without_keys(entry.get(table, {})).items():
+            if masked != entry[table][field]:
+                return f"`{table}` holds a key in `{field}`. Put it in .env as MY_KEY=…, and write ${{MY_KEY}} here."
+    return None

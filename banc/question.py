@@ -1,0 +1,83 @@
+"""A question, as every other module sees it."""
+
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+REQUIRED_KEYS = ("id", "categorie", "question", "type", "attendu")
+ANSWER_KEYS = ("attendu", "exemples", "grille", "interdit")
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture or a scanned page, ready to send."""
+
+    digest: str  # of the original, so that another version of the imaging library asks nothing again
+    media_type: str
+    content: bytes = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Database:
+    """The SQLite file or the SQL script that `base` names."""
+
+    digest: str  # of its content
+    path: Path | None = field(default=None, compare=False)  # None in a run's copy, which does not hold the file
+
+
+@dataclass(frozen=True)
+class Question:
+    """The keys of the question file, holding plain JSON values, and where they were read."""
+
+    id: str
+    categorie: str
+    question: str
+    type: str
+    attendu: Any
+    choix: list[str] | None = None
+    tolerance: float | None = None
+    base: str | None = None
+    grille: list[str] | None = None
+    document: str | list[str] | None = None
+    exemples: dict[str, list[str]] | None = None
+    historique: list[str] | None = None
+    outils: list[dict[str, Any]] | None = None
+    interdit: list[str] | None = None
+    schema: dict[str, Any] | None = None
+    # The fields above are keys.
+    prompt: str | None = None  # the name of its wording, in a table that has several
+    columns: dict[str, Any] = field(default_factory=dict, repr=False)  # the analyst's own
+    answer_columns: tuple[str, ...] = field(default=(), repr=False)  # those that fill or are named as an answer
+    id_stated: bool = field(default=True, repr=False)
+    derived: bool = field(default=False, repr=False)  # its text or its schema depends on the whole set
+    images: tuple[Image, ...] = field(default=(), repr=False)
+    document_text: str | None = field(default=None, repr=False)
+    database: Database | None = field(default=None, repr=False)  # when `base` names a file
+    quoted: tuple[str, ...] = field(default=(), repr=False, compare=False)  # the cells that fill its template
+    table: str | None = field(default=None, repr=False, compare=False)  # its name in banc.toml
+    source: Path | None = field(default=None, repr=False, compare=False)
+    place: str = field(default="", repr=False, compare=False)  # "row 4"
+    notes: tuple[str, ...] = field(default=(), repr=False, compare=False)  # on how its file was read
+
+    @property
+    def document_names(self) -> list[str]:
+        return [self.document] if isinstance(self.document, str) else self.document or []
+
+    @property
+    def label(self) -> str:
+        """Its name in a message. A derived id is nowhere in the file, so the row is given too."""
+        return self.id if self.id_stated or not self.place else f"{self.id} ({self.place})"
+
+    def as_dict(self) -> dict[str, Any]:
+        """The question as a JSON file would hold it."""
+        return {key: value for key in FIELD_KEYS if (value := getattr(self, key)) is not None}
+
+    def without_answer(self) -> "Question":
+        """What a system under test may see. The category is often the expected label."""
+        hidden: dict[str, Any] = dict.fromkeys(ANSWER_KEYS)
+        columns = {name: value for name, value in self.columns.items() if name not in self.answer_columns}
+        return replace(self, **hidden, columns=columns, categorie="", source=None)
+
+
+_FIELDS = [each.name for each in fields(Question)]
+FIELD_KEYS = tuple(_FIELDS[: _FIELDS.index("prompt")])

@@ -1,0 +1,94 @@
+"""A run's own copy of its questions. It gets passed around, so it needs nothing, and may name nothing, outside it."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from banc.errors import BancError
+from banc.files import shown, write_whole
+from banc.grading.registry import RULES
+from banc.grading.validation import validated
+from banc.question import Image, Question
+from banc.questions.documents import Documents
+
+FORMAT = 2
+_SUFFIXES = {"image/png": "png", "image/jpeg": "jpg"}
+_KEPT = ("prompt", "columns", "answer_columns", "id_stated", "derived")
+
+
+def write_copy(questions: Sequence[Question], path: Path) -> None:
+    @cache
+    def store(content: str | bytes, suffix: str) -> str:
+        data = content.encode() if isinstance(content, str) else content
+        name = f"{_digest(data)}.{suffix}"
+        if not (path.parent / name).exists():
+            write_whole(path.parent / name, data)
+        return name
+
+    lines = []
+    for question in questions:
+        record = {"keys": question.as_dict(), **{name: getattr(question, name) for name in _KEPT}}
+        record["text"] = question.document_text and store(question.document_text, "txt")
+        record["images"] = [
+            {
+                "digest": image.digest,
+                "type": image.media_type,
+                "file": store(image.content, _SUFFIXES[image.media_type]),
+            }
+            for image in question.images
+        ]
+        lines.append(json.dumps(record, ensure_ascii=False))
+    write_whole(path, f'{{"format": {FORMAT}, "questions": [\n' + ",\n".join(lines) + "\n]}\n")
+
+
+def read_copy(path: Path) -> list[Question]:
+    @cache
+    def stored(name: str) -> bytes:
+        """A file is named by its content, so no name can bring in another file of this machine."""
+        content = path.with_name(name).read_bytes()
+        if _digest(content) != name[:32]:
+            raise BancError(f"{name} was altered")
+        return content
+
+    try:
+        copy = json.loads(path.read_bytes())
+        if isinstance(copy, list):  # format 1: a question file, with its documents under their own names
+            documents = Documents(path.parent)
+            questions = [documents.attach(_question(keys)) for keys in copy]
+        elif copy["format"] == FORMAT:
+            text = cache(lambda name: stored(name).decode())
+            questions = [_restored(record, stored, text) for record in copy["questions"]]
+        else:
+            raise BancError("its format is not known to this version of banc, which may need an upgrade")
+        if not questions:
+            raise BancError("it holds no question")
+    except (BancError, OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = error if isinstance(error, BancError) else getattr(error, "strerror", None) or "it is damaged"
+        raise BancError(
+            f"{shown(path)}, the run's copy of its questions, cannot be read ({str(cause).rstrip('.')}): "
+            f"restore the folder {path.parent.name}, or delete it and measure again, which reuses the answers."
+        ) from None
+    return questions
+
+
+def _restored(record: dict[str, Any], stored: Callable[[str], bytes], text: Callable[[str], str]) -> Question:
+    images = tuple(Image(str(each["digest"]), each["type"], stored(each["file"])) for each in record["images"])
+    kept: dict[str, Any] = {name: record[name] for name in _KEPT} | {"answer_columns": tuple(record["answer_columns"])}
+    return replace(
+        _question(record["keys"]), **kept, images=images, document_text=record["text"] and text(record["text"])
+    )
+
+
+def _question(keys: dict[str, Any]) -> Question:
+    question, faults = validated(keys, RULES.get)
+    if faults:
+        raise BancError(f"{question.id}: {faults[0]}")
+    return question
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

@@ -1,0 +1,43 @@
+"""The worked examples of docs/models.md, from the files to the scores."""
+
+import re
+from pathlib import Path
+
+import banc
+from tests.calls.calling import KEY, toml
+from tests.fake_server import failure, stream
+from tests.helpers import ROOT, all_text
+
+QUESTIONS = [
+    {"id": "conges", "question": "Combien de jours de congés ai-je ?", "attendu": 25},
+    {"id": "preavis", "question": "Mon préavis dure combien de mois ?", "attendu": 2},
+]
+
+
+def example(start):
+    page = (ROOT / "docs/models.md").read_text(encoding="utf-8")
+    return next(block for block in re.findall(r"```\w+\n(.*?)```", page, re.DOTALL) if block.startswith(start))
+
+
+def test_her_own_system(project):
+    Path("rag.py").write_text(example("FAQ"), encoding="utf-8")
+    toml(example("[models.rag]"))
+    df = banc.measure("rag", QUESTIONS)
+    assert list(df["ok"]) == [True, True] and df["latency_s"].notna().all() and df["cost"].isna().all()
+
+
+def test_a_vendors_answers(project):
+    Path("editeur.csv").write_text(example("id;"), encoding="utf-8")
+    toml(example("[models.editeur]"))
+    df = banc.measure("editeur", QUESTIONS)
+    assert df[["ok", "latency_s"]].values.tolist() == [[True, 1.2], [False, 0.9]]
+
+
+def test_a_gateways_key_is_neither_stored_nor_shown(server, capsys):
+    Path(".env").write_text(f"PASSERELLE_HOTE=127.0.0.1:{server.server_port}\nPASSERELLE_KEY={KEY}")
+    toml(example("[models.passerelle]").replace("https", "http") + 'extra = { api_key = "${PASSERELLE_KEY}" }')
+    server.queue = ["Paris", stream(KEY), failure(401, f"{KEY} is suspended")]
+    df = banc.measure("passerelle", QUESTIONS)
+    everything = all_text("results") + str(capsys.readouterr()) + df.to_csv()
+    assert "is suspended" in everything and KEY[:8] not in everything
+    assert server.requests[0].headers["X-Api-Key"] == server.requests[0].body["api_key"] == KEY

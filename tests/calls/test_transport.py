@@ -1,0 +1,106 @@
+"""Connections: threads, hanging up, proxies and certificates."""
+
+import os
+import ssl
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import trustme
+
+from banc.calls import transport
+from banc.calls.models import find_contender
+from tests import fake_server
+from tests.calls.calling import KEY, send
+from tests.fake_server import FakeServer, Script, delta, failure
+
+
+@pytest.fixture(autouse=True)
+def no_network_settings(monkeypatch):
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy") or name in transport._CERTIFICATE_VARIABLES:
+            monkeypatch.delenv(name)
+
+
+def test_threads_get_their_own_answers_and_share_the_connections(server):
+    together = threading.Barrier(200, timeout=30)
+
+    def echo(request):
+        together.wait()
+        return request.text
+
+    server.answer, contender = echo, find_contender("m", server.url)
+    texts = [f"question {number}" for number in range(200)]
+    for _ in range(2):  # with new threads
+        with ThreadPoolExecutor(200) as pool:
+            assert [reply.text for reply in pool.map(lambda text: send(contender, text), texts)] == texts
+    assert len({request.client_port for request in server.requests}) == 200
+
+
+def test_closing_ends_the_calls_in_flight_and_a_later_call_connects_again(server):
+    server.queue = [Script([delta("a"), 3600]), Script([3600], status=None)]
+    contender = find_contender("m", server.url, timeout_s=20)
+    with ThreadPoolExecutor() as pool:
+        calls = [pool.submit(send, contender) for _ in range(2)]
+        while server.queue:
+            time.sleep(0.01)
+        contender.target.close()
+        assert [call.result(10).fault.code for call in calls] == ["hung_up"] * 2
+    assert send(contender).status == "answered"
+
+
+def test_a_connection_that_llama_cpp_is_about_to_close_is_not_used_again(server, monkeypatch):
+    monkeypatch.setattr(fake_server._Handler, "version_string", lambda handler: "llama.cpp")
+    contender = find_contender("m", server.url)
+    assert [send(contender).status for _ in range(3)] == ["answered"] * 3
+    assert len({request.client_port for request in server.requests}) == 3
+
+
+def test_a_dead_server_is_named(project, dead_url):
+    reply = send(find_contender("m", dead_url))
+    assert reply.fault.kind == "unreachable" and dead_url in reply.error and "Start the server" in reply.error
+
+
+def test_an_upload_may_outlast_the_limit_on_connecting(server, monkeypatch):
+    read_body = fake_server._Handler.do_POST
+    monkeypatch.setattr(transport, "CONNECT_TIMEOUT_S", 0.2)
+    monkeypatch.setattr(fake_server._Handler, "do_POST", lambda handler: time.sleep(0.6) or read_body(handler))
+    assert send(find_contender("m", server.url), "x" * 20_000_000).status == "answered"
+
+
+def test_a_redirect_is_not_followed(server):
+    with FakeServer() as other:
+        server.queue = [failure(307, "moved", location=f"{other.url}/chat/completions")]
+        assert "Redirects" in send(find_contender("m", server.url)).error
+        assert other.requests == []
+
+
+def test_netrc_and_proxies_leave_a_loopback_call_alone(server, monkeypatch, dead_url):
+    Path("netrc").write_text("default login a password b")
+    for name, value in {"NETRC": "netrc", "http_proxy": dead_url, "BANC_API_KEY": KEY}.items():
+        monkeypatch.setenv(name, value)
+    assert send(find_contender("m", server.url)).status == "answered"
+    assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+
+
+@pytest.mark.parametrize(("exception", "proxied"), [("", True), ("NO_PROXY=127.0.0.1", False)])
+def test_a_proxy_may_be_set_in_dotenv(server, monkeypatch, exception, proxied):
+    monkeypatch.setattr(transport, "LOOPBACK", ())
+    with FakeServer() as proxy:
+        Path(".env").write_text(f"HTTP_PROXY={proxy.url.removesuffix('/v1')}\n{exception}")
+        assert send(find_contender("m", server.url)).status == "answered"
+        assert [request.path for request in proxy.requests] == [f"{server.url}/chat/completions"] * proxied
+
+
+def test_a_company_certificate_is_trusted_once_named_in_dotenv(project):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    with FakeServer(tls=tls) as server:
+        assert send(find_contender("m", server.url)).fault.code == "certificate"
+        Path(".env").write_text("REQUESTS_CA_BUNDLE=company.pem")
+        assert "REQUESTS_CA_BUNDLE does not name a file" in send(find_contender("m", server.url)).error
+        authority.cert_pem.write_to_path("company.pem")
+        assert send(find_contender("m", server.url)).text == "OK"
+        assert send(find_contender("m", server.url.replace("127.0.0.1", "localhost"))).fault.code == "certificate"
