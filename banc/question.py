@@ -50,6 +50,7 @@ class Question:
     answer_columns: tuple[str, ...] = field(default=(), repr=False)  # those that fill or are named as an answer
     id_stated: bool = field(default=True, repr=False)
     derived: bool = field(default=False, repr=False)  # its text or its schema depends on the whole set
+    choix_implied: bool = field(default=False, repr=False)  # its `choix` are the labels that its prompt spells out
     images: tuple[Image, ...] = field(default=(), repr=False)
     document_text: str | None = field(default=None, repr=False)
     database: Database | None = field(default=None, repr=False)  # when `base` names a file
@@ -77,6 +78,11 @@ class Question:
         hidden: dict[str, Any] = dict.fromkeys(ANSWER_KEYS)
         columns = {name: value for name, value in self.columns.items() if name not in self.answer_columns}
         return replace(self, **hidden, columns=columns, categorie="", source=None)
+
+
+def with_document(text: str, document: str | None) -> str:
+    """Give the message that a model gets: the document's text, if there is one, then the question."""
+    return text if document is None else f"Document :\n\n{document}\n\n---\n\n{text}"
 
 
 _FIELDS = [each.name for each in fields(Question)]

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from banc.calls.request import Request
 from banc.errors import BancError
 from banc.grading.grader import grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Finding, Rule, excerpt
-from banc.question import Question
+from banc.question import Question, with_document
 from banc.questions.documents import PICTURE_LEFT_OUT
 from banc.questions.values import GARBLED, listed
 
@@ -88,7 +87,7 @@ def extracted_text(questions: list[Question]) -> str:
 def _as_sent(question: Question, rule: Rule) -> str:
     names = ", ".join(question.document_names)
     document = question.document_text and f"[{names}: {len(question.document_text):,} characters]"
-    text = Request("", "", "", None, {}, question.question, document).prompt
+    text = with_document(question.question, document)
     if len(text) > MAX_SHOWN_CHARS:
         text = f"{text[: MAX_SHOWN_CHARS // 2]} […] {text[-MAX_SHOWN_CHARS // 2 :]}"
     wording = f" in the wording `{question.prompt}`" if question.prompt else ""

@@ -66,7 +66,9 @@ def table_entries(sheet: Sheet, templates: dict[str, Any], find_rule: RuleFinder
         derived = derives_choices and CHOICES in holes_in([wording, templates.get("historique")])
         for number, case in cases.items():
             text = filler.text(wording, number, case[CHOICES]) if wording else filler.value("question", "text", number)
-            row_traits = traits[number] | {"prompt": prompt, "derived": derived}
+            holes = [name for name in dict.fromkeys(holes_in(wording)) if name != CHOICES]
+            quoted = tuple(str(filler.text("{{" + name + "}}", number, None)) for name in holes)
+            row_traits = traits[number] | {"prompt": prompt, "derived": derived, "quoted": quoted}
             entries.append(Entry(f"{sheet.unit} {number}", case | {"question": text}, row_traits))
     return entries
 

@@ -70,6 +70,12 @@ def test_holes_are_filled_in_one_pass_and_single_braces_stay():
     assert (first.choix, first.derived) == (None, False)
 
 
+def test_a_question_knows_the_cells_that_fill_its_wording():
+    wordings = {"a": "{{choix}} : {{Objet}}, {{Texte}}, {{Objet}}", "b": "{{Texte}}"}
+    questions = tickets("Prime;X;Mars", header="Texte;Catégorie;Objet", question=wordings)
+    assert [q.quoted for q in questions] == [("Mars", "Prime"), ("Prime",)]
+
+
 def test_choices():
     assert tickets("a;Été", "b;paie", "c;PAIE", "d;PAIE", "e;Eau, gaz")[0].question == "Parmi Eau, gaz ; Été ; PAIE : a"
     assert [(q.type, q.choix) for q in tickets("a;1", "b;2")] == [("contient", ["1", "2"])] * 2

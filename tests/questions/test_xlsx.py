@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -12,6 +13,7 @@ from banc.questions.workbook import write_workbook
 from tests.questions.samples import HEADER, question, refusal, row, xlsx_file
 
 ROOT = Path(__file__).parents[2]
+NO_VALUE = rb"(<v ?/>|<v></v>)"  # as openpyxl writes it without lxml, and with it
 
 
 def one_cell(folder, type_, value, number_format):
@@ -21,10 +23,10 @@ def one_cell(folder, type_, value, number_format):
 def rewrite_sheet(path, old, new):
     with ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
-    assert old in members["xl/worksheets/sheet1.xml"]
+    assert re.search(old, members["xl/worksheets/sheet1.xml"])
     with ZipFile(path, "w") as archive:
         for name, content in members.items():
-            archive.writestr(name, content.replace(old, new))
+            archive.writestr(name, re.sub(old, new, content))
 
 
 @pytest.mark.parametrize(
@@ -76,13 +78,13 @@ def test_doubtful_cells_are_named(tmp_path, type_, value, number_format, message
 
 def test_a_formula_gives_its_saved_value(tmp_path):
     path = xlsx_file(tmp_path, [[*HEADER, "calcul"], row("nombre", "=240*1.2", "=1/0")])
-    rewrite_sheet(path, b"<f>240*1.2</f><v />", b"<f>240*1.2</f><v>288</v>")
+    rewrite_sheet(path, rb"(?<=1\.2</f>)" + NO_VALUE, b"<v>288</v>")
     assert load_questions(path)[0].attendu == 288
 
 
 def test_the_zero_that_a_script_stores_for_a_formula_is_no_result(tmp_path):
     path = xlsx_file(tmp_path, [HEADER, row("nombre", "=240*1.2"), row("nombre", 0, id_="q2")])
-    rewrite_sheet(path, b"<v />", b"<v>0</v>")
+    rewrite_sheet(path, NO_VALUE, b"<v>0</v>")
     found = refusal(path)
     assert "has 1 fault" in found
     assert "cell E2: its formula was never computed" in found

@@ -13,7 +13,7 @@ from banc.questions.load import load_questions
 from tests.sets.answers.tools import MONTHS, WEEKDAYS
 from tests.sets.shipped import HARD, HARD_FILE, QUESTIONS, STARTER, STARTER_FILE
 
-CATEGORIES = ["tva", "echeances", "extraction", "tri", "politiques", "donnees", "sql"]
+CATEGORIES = ["tva", "échéances", "extraction", "tri", "politiques", "données", "sql"]
 every_question = pytest.mark.parametrize("question", QUESTIONS.values(), ids=list(QUESTIONS))
 
 
@@ -54,7 +54,7 @@ def test_the_starter_has_15_questions_over_every_category_and_rule():
 
 
 def test_the_hard_set_has_15_questions_in_each_category():
-    expected = [(category, f"{category}-{n:02}") for category in CATEGORIES for n in range(1, 16)]
+    expected = [(category, f"{category.replace('é', 'e')}-{n:02}") for category in CATEGORIES for n in range(1, 16)]
     assert [(question["categorie"], question["id"]) for question in HARD] == expected
 
 
