@@ -3,7 +3,7 @@
 from banc import config
 from banc.errors import BancError
 from banc.grading.rule import Rule
-from banc.grading.rules import contient, date, json, juge, liste, nombre, outil, own, regex, sql
+from banc.grading.rules import abstention, contient, date, json, juge, liste, nombre, outil, own, regex, sql
 
 RULES: dict[str, Rule] = {
     "contient": contient.RULE,
@@ -15,6 +15,7 @@ RULES: dict[str, Rule] = {
     "sql": sql.RULE,
     "outil": outil.RULE,
     "juge": juge.RULE,
+    "abstention": abstention.RULE,
 }
 
 

@@ -5,45 +5,56 @@ import faulthandler
 import os
 import pickle
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cache, lru_cache
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 Rows = list[tuple[Any, ...]]
 
 MAX_STEPS = 30_000_000  # SQLite's own instructions: unlike seconds, their count does not depend on the machine's load
-MAX_TIME_S = 10  # for the rare query whose single steps are slow
-MAX_MEMORY_BYTES = 128_000_000
+STEPS_PER_BYTE = 3  # on top of those, so that a large base can be read whole
+MIN_STEPS_PER_S = 3_000_000  # stops the rare query whose single steps are slow
+MAX_LOADING_S = 120
+MAX_MEMORY_BYTES = 512_000_000
 MAX_VALUE_BYTES = 100_000
 MAX_RESULT_BYTES = 20_000_000
 MAX_ROWS = 100_000
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_NEWER_NAMES = {"string_agg": "group_concat", "if": "iif"}  # of two functions that every SQLite has
 _LOCK = threading.Lock()
 
 
-def run(base: str, query: str) -> Rows | str:
-    """The rows of a query on a fresh copy of the base, or why there are none."""
+def run(name: str, source: Callable[[], str | Path], query: str) -> Rows | str:
+    """Return the rows of a query, or why there are none. `source` gives the script or file of a base not met yet."""
     with _LOCK:
         if _worker(os.getpid()).poll() is not None:
             _worker.cache_clear()
         worker = _worker(os.getpid())
         assert worker.stdin and worker.stdout
         try:
-            pickle.dump((base, query), worker.stdin)
-            worker.stdin.flush()
-            result: Rows | str = pickle.load(worker.stdout)
+            result: Rows | str | None = _exchange((name, query), worker.stdin, worker.stdout)
+            return _exchange(source(), worker.stdin, worker.stdout) if result is None else result
         except BaseException as error:  # after Ctrl-C too, or the next query would get this one's rows
             _stop(worker)
             _worker.cache_clear()
             if not isinstance(error, EOFError | OSError):
                 raise
             return "interrupted"
-        return result
+
+
+def _exchange(message: object, outgoing: IO[bytes], incoming: IO[bytes]) -> Any:
+    pickle.dump(message, outgoing)
+    outgoing.flush()
+    return pickle.load(incoming)
 
 
 @cache
@@ -59,17 +70,6 @@ def _stop(worker: subprocess.Popen[bytes]) -> None:
         worker.kill()
 
 
-def _connect() -> sqlite3.Connection:
-    database = sqlite3.connect(":memory:", isolation_level=None)
-    database.executescript(f"PRAGMA hard_heap_limit = {MAX_MEMORY_BYTES}; PRAGMA temp_store = MEMORY")
-    database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-    if sqlite3.sqlite_version_info < (3, 44):
-        database.create_function("concat", -1, lambda *values: _joined("", *values))
-        database.create_function("concat_ws", -1, _joined)
-    database.set_progress_handler(lambda: True, MAX_STEPS)
-    return database
-
-
 def _joined(separator: str | None, *values: object) -> str | None:
     texts = (
         str(float(f"{value:.15g}") if isinstance(value, float) else value) for value in values if value is not None
@@ -77,30 +77,52 @@ def _joined(separator: str | None, *values: object) -> str | None:
     return None if separator is None else separator.join(texts)
 
 
-def _in_older_names(query: str) -> str:
-    """Two functions that every SQLite has, and that recent ones know by a second name."""
-    names = {"string_agg": "group_concat", "if": "iif"}
-    return re.sub(r"(?i)'[^']*'|\b(string_agg|if)(?=\s*\()", lambda name: names.get(name[0].lower(), name[0]), query)
+@lru_cache(maxsize=8)
+def _private_copy(name: str) -> tuple[sqlite3.Connection, int]:
+    """Ask the owner for a base, and return a copy that can only be read, with the steps that a query may take."""
+    source = _exchange(None, sys.stdout.buffer, sys.stdin.buffer)
+    faulthandler.dump_traceback_later(MAX_LOADING_S, exit=True)
+    # "" is a temporary file with no name. A cached statement would add up its steps from one run to the next.
+    base = sqlite3.connect("" if isinstance(source, Path) else ":memory:", isolation_level=None, cached_statements=0)
+    base.execute(f"PRAGMA hard_heap_limit = {MAX_MEMORY_BYTES}")
+    base.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+    if sqlite3.sqlite_version_info < (3, 44):
+        base.create_function("concat", -1, lambda *values: _joined("", *values))
+        base.create_function("concat_ws", -1, _joined)
+    if isinstance(source, Path):
+        _restore(source, base)
+    else:
+        base.set_progress_handler(lambda: True, MAX_STEPS)
+        base.executescript(f"PRAGMA temp_store = MEMORY; {source}")
+    base.executescript("PRAGMA temp_store = MEMORY")
+    # The first use of these two writes to the schema, which the authorizer would refuse.
+    with suppress(sqlite3.OperationalError):
+        base.execute("SELECT 1 FROM json_each('1'), json_tree('1')").fetchall()
+    (size_bytes,) = base.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
+    steps = MAX_STEPS + STEPS_PER_BYTE * size_bytes
+    base.set_progress_handler(lambda: True, steps)
+    base.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+    base.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
+    return base, steps
 
 
-@lru_cache(maxsize=1)
-def _filled(base: str) -> sqlite3.Connection:
-    database = _connect()
-    database.executescript(base)
-    database.commit()
-    return database
+def _restore(path: Path, base: sqlite3.Connection) -> None:
+    """Fill the base from a copy of the file: even to read a file in WAL mode, SQLite writes beside it."""
+    with TemporaryDirectory() as folder:
+        shutil.copyfile(path, f"{folder}/base")
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{path}-wal", f"{folder}/base-wal")
+        with closing(sqlite3.connect(f"{folder}/base")) as copy:
+            copy.backup(base)
 
 
-def _rows(base: str, query: str) -> Rows | str:
-    with closing(_connect()) as database:
-        _filled(base).backup(database)
-        # The first use of these two writes to the schema, which the authorizer would refuse.
-        with suppress(sqlite3.OperationalError):
-            database.execute("SELECT 1 FROM json_each('1'), json_tree('1')").fetchall()
-        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
-        database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
-        cursor, size_bytes = database.execute(_in_older_names(query)), 0
-        rows: Rows = []
+def _rows(name: str, query: str) -> Rows | str:
+    base, steps = _private_copy(name)
+    faulthandler.dump_traceback_later(steps / MIN_STEPS_PER_S, exit=True)
+    query = re.sub(r"'[^']*'|\b\w+(?=\s*\()", lambda word: _NEWER_NAMES.get(word[0].lower(), word[0]), query)
+    rows: Rows = []
+    size_bytes = 0
+    with closing(base.execute(query)) as cursor:
         for row in cursor:
             rows.append(row)
             size_bytes += sum(map(sys.getsizeof, row))
@@ -111,18 +133,16 @@ def _rows(base: str, query: str) -> Rows | str:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is meant for the owner
+    request = pickle.load(sys.stdin.buffer)
     while True:
-        base, query = pickle.load(sys.stdin.buffer)  # EOFError ends the worker with its owner
-        faulthandler.dump_traceback_later(MAX_TIME_S, exit=True)
         try:
-            result = _rows(base, query)
+            result = _rows(*request)
         except MemoryError:
             result = "out of memory"
-        except (sqlite3.Error, ValueError) as error:
+        except (sqlite3.Error, ValueError, OSError) as error:
             result = str(error)
         faulthandler.cancel_dump_traceback_later()
-        pickle.dump(result, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        request = _exchange(result, sys.stdout.buffer, sys.stdin.buffer)  # EOFError ends the worker with its owner
 
 
 if __name__ == "__main__":

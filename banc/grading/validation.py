@@ -43,7 +43,7 @@ def known_rule(name: str) -> Rule:
 
 def as_question(written: Mapping[str, Any]) -> Question:
     """A question to grade against: it needs only `type` and `attendu`, and its documents are not read."""
-    if not isinstance(written, Mapping) or "type" not in written or "attendu" not in written:
+    if not isinstance(written, Mapping) or "type" not in written:
         raise BancError('A question needs `type` and `attendu`, as in {"type": "nombre", "attendu": 288}.')
     given = {key: value for key, value in written.items() if key not in _TEXT_KEYS or value != ""}
     question, faults = validated(given, required=("type", "attendu"))
@@ -74,6 +74,9 @@ def validated(
                 faults.append(f"`{key}`: {error}")
             except (RecursionError, UnicodeEncodeError):
                 faults.append(f"`{key}` is nested too deeply, or holds half a character such as \\ud83d: simplify it.")
+    if values.get("type") == "abstention":
+        required = [key for key in required if key != "attendu"]
+        values.setdefault("attendu", None)
     faults += [f"`{key}` is missing or empty: fill it in." for key in required if written.get(key) is None]
     blanks: dict[str, Any] = {"id": NO_ID, "categorie": "", "question": "", "type": "", "attendu": None}
     question = Question(**blanks | values, **traits)

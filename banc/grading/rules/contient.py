@@ -33,7 +33,8 @@ def grade(question: Question, answer: str) -> Verdict:
     if not verdict.found and label_finder(frozenset(map(label_key, words))).search(plain(answer)):
         reason = _('"{expected}" is only part of another label or phrase.', expected=excerpt(words[0]))
         verdict = replace(verdict, found=True, reason=verdict.reason if verdict.value else reason)
-    return replace(verdict, value=spellings.get(verdict.value or "")) if spellings else verdict
+    value = spellings.get(verdict.value or "")
+    return replace(verdict, value=value, picked=(value,) if value else ()) if spellings else verdict
 
 
 def _words(question: Question) -> list[str]:
@@ -59,6 +60,10 @@ def label(question: Question) -> str | None:
     return next((choice for choice in question.choix or [] if label_key(choice) in expected), None)
 
 
+def labels(question: Question) -> list[str]:
+    return [name] if (name := label(question)) else []
+
+
 def shown(question: Question) -> str:
     return either(_words(question))
 
@@ -68,4 +73,6 @@ def either(synonyms: list[str]) -> str:
     return _("{one} or {other}", one=", ".join(others), other=last) if others else last
 
 
-RULE = Rule("words", faults, grade, lambda question: _words(question)[0], {"choix": "words"}, findings, shown, label)
+RULE = Rule(
+    "words", faults, grade, lambda question: _words(question)[0], {"choix": "words"}, findings, shown, label, labels
+)

@@ -50,7 +50,13 @@ def grade(question: Question, answer: str) -> Verdict:
         reason=" ".join(reasons) or _("The answer names every expected item."),
         value=", ".join(sorted(picked)) or None,
         parts=parts,
+        picked=tuple(choice for choice in question.choix or () if label_key(choice) in picked),
     )
+
+
+def labels(question: Question) -> list[str]:
+    expected = {label_key(word) for item in _items(question) for word in item}
+    return [choice for choice in question.choix or () if label_key(choice) in expected]
 
 
 def _items(question: Question) -> list[list[str]]:
@@ -65,5 +71,6 @@ RULE = Rule(
     keys={"choix": "words", "interdit": "words"},
     findings=lambda question: comma_findings([item[0] for item in _items(question)], question.choix),
     shown=lambda question: "; ".join(map(either, _items(question))),
+    labels=labels,
     parts=lambda question: [item[0] for item in _items(question)],
 )

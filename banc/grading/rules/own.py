@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import cache
 from typing import NoReturn
 
 from banc import config
@@ -12,8 +13,10 @@ from banc.question import Question
 
 
 def rule(reference: object) -> Rule:
+    load = cache(lambda: config.load_function(reference))
+
     def grade(question: Question, answer: str) -> Verdict:
-        function = config.load_function(reference)
+        function = load()
         try:
             result = function(question, answer)
         except (Exception, SystemExit) as error:

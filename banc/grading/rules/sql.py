@@ -10,9 +10,10 @@ from itertools import accumulate, islice
 
 from banc.errors import BancError
 from banc.files import digest
+from banc.grading.database import database_schema, run_query
 from banc.grading.reading.passages import final_block, own_answer
 from banc.grading.rule import Finding, Rule, Verdict, excerpt, failure, is_text
-from banc.grading.sql_worker import Rows, run
+from banc.grading.sql_worker import Rows
 from banc.grading.typography import typed
 from banc.language import N_, _, ngettext
 from banc.question import Question
@@ -40,7 +41,7 @@ _UNFENCED = re.compile(
     rf"(?:{_QUOTED}|;\s*+(?={_STATEMENT})|[^;\n]|\n(?![^\n]*[.:!] ?\r?$|(?-i:(?<=\n\n)[A-Z][a-zé']+ [a-zé])))*+",
     re.I | re.M,
 )
-_run_reference = lru_cache(maxsize=64)(run)
+_run_reference = lru_cache(maxsize=64)(run_query)
 
 
 def faults(question: Question) -> Iterator[str]:
@@ -54,7 +55,7 @@ def findings(question: Question) -> Iterator[Finding]:
     if not reference_rows(question):
         message = "The reference query returns no row, as many wrong ones do; add matching rows to `base`"
         yield Finding(message, is_fault=True)
-    tables = re.findall(r"""(?i)create\s+table\s+(?:if\s+not\s+exists\s+)?("[^"]+"|[^\s(]+)""", question.base or "")
+    tables = re.findall(r'CREATE TABLE ("[^"]+"|[^\s(]+)', database_schema(question.base or "", question.database))
     trivial = ["SELECT 0", "SELECT 1", "SELECT NULL", *(f"SELECT * FROM {table}" for table in tables)]
     unfiltered = re.sub(r"(?is)\bwhere\b.*?(?=\bgroup\s+by\b|\border\s+by\b|\blimit\b|$)", "", question.attendu)
     if unfiltered != question.attendu:
@@ -65,9 +66,13 @@ def findings(question: Question) -> Iterator[Finding]:
 
 def reference_rows(question: Question) -> Rows:
     """What the reference query returns."""
-    rows = _run_reference(question.base or "", question.attendu)
+    rows = _run_reference(question.base or "", question.database, question.attendu)
     if isinstance(rows, str):
-        culprit = "`base`" if isinstance(run(question.base or "", "SELECT 1"), str) else "the query in `attendu`"
+        culprit = (
+            "`base`"
+            if isinstance(run_query(question.base or "", question.database, "SELECT 1"), str)
+            else "the query in `attendu`"
+        )
         raise BancError(f"Question {question.id}: {culprit} fails in SQLite ({excerpt(rows, 120)}); correct it.")
     return list(rows)
 
@@ -78,16 +83,20 @@ def grade(question: Question, answer: str) -> Verdict:
     if not queries:
         return failure(_("The answer holds no query."))
     query, is_clear = final_block(question.question, text, queries)
-    rows = run(question.base or "", query)
+    rows = run_query(question.base or "", question.database, query)
     if isinstance(rows, str) and typed(query) != query:  # curly quotes, or no-break spaces
-        rows = run(question.base or "", typed(query))
+        rows = run_query(question.base or "", question.database, typed(query))
     if isinstance(rows, str) and sqlite3.sqlite_version_info < (3, 45) and _needs_a_newer_sqlite(query, rows):
         raise BancError(
             f"Question {question.id}: the answer's query needs a newer SQLite than {sqlite3.sqlite_version} "
             f"({excerpt(rows)}); grade this run with a more recent Python."
         )
     difference = _difference(question, expected, rows)
-    others = [] if is_clear else [run(question.base or "", other) for other in queries[:3] if other != query]
+    others = (
+        []
+        if is_clear
+        else [run_query(question.base or "", question.database, other) for other in queries[:3] if other != query]
+    )
     doubtful = any(bool(_difference(question, expected, other)) != bool(difference) for other in others)
     value = None if isinstance(rows, str) else _digest(rows)
     if difference:
@@ -174,7 +183,10 @@ def _tie_groups(question: Question, rows: Rows) -> list[slice] | None:
         return [slice(None)]
     # Break the ties one way, then the other: a group ends wherever both results have held the same rows so far.
     tie_breaks = ("".join(f", {column + 1} {way}" for column in range(len(rows[0]))) for way in ("ASC", "DESC"))
-    up, down = (_run_reference(question.base or "", f"{query[:end]}\n{keys} {query[end:]}") for keys in tie_breaks)
+    up, down = (
+        _run_reference(question.base or "", question.database, f"{query[:end]}\n{keys} {query[end:]}")
+        for keys in tie_breaks
+    )
     if isinstance(up, str) or isinstance(down, str) or Counter(up) != Counter(down):
         return None
     balances = accumulate(hash(repr(one)) - hash(repr(other)) for one, other in zip(up, down, strict=True))
