@@ -3,8 +3,8 @@ import socket
 import pytest
 
 import banc
-from banc.calls import retries
-from banc.calls.providers import PROVIDERS
+from banc.calls import client
+from banc.calls.protocol import PROVIDERS
 from tests.fake_server import FakeServer
 from tests.helpers import solve, sums, write_questions
 
@@ -17,8 +17,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     for name in ["BANC_API_KEY", "AZURE_OPENAI_ENDPOINT", *(p.key_env for p in PROVIDERS.values() if p.key_env)]:
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(retries, "RETRY_WAITS_S", (0, 0, 0))
-    monkeypatch.setattr(retries, "OUTAGE_WAITS_S", (0,) * len(retries.OUTAGE_WAITS_S))
+    monkeypatch.setattr(client, "RETRY_WAITS_S", (0, 0, 0))
+    monkeypatch.setattr(client, "OUTAGE_WAITS_S", (0,) * len(client.OUTAGE_WAITS_S))
     return folder
 
 

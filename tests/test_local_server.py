@@ -101,7 +101,7 @@ def test_the_connection_is_kept(smol):
 
 
 def test_a_cached_model_needs_no_network(smol, monkeypatch):
-    monkeypatch.setattr("banc.local.cache.hf_hub_download", None)
+    monkeypatch.setattr("banc.local.convert.hf_hub_download", None)
     with serving(SMOL) as server:
         assert ask(server, "Bonjour", max_tokens=2)[0]
 
@@ -110,7 +110,7 @@ def test_a_cached_model_needs_no_network(smol, monkeypatch):
 def cache(tmp_path, monkeypatch):
     """An empty cache for converted models, and no network."""
     assets = partial(huggingface_hub.cached_assets_path, assets_dir=tmp_path / "cache")
-    monkeypatch.setattr("banc.local.cache.cached_assets_path", assets)
+    monkeypatch.setattr("banc.local.convert.cached_assets_path", assets)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     return tmp_path / "cache"
 

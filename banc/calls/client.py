@@ -1,12 +1,21 @@
-"""One model, for a question or two from Python."""
+"""Asks one model, with retries, waits and caps: `Client` for a question or two, `Asker` for a run."""
 
+import math
+import re
+import sys
+import threading
 import weakref
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from time import monotonic, perf_counter
+from typing import Any, Self, TypeVar
 
-from banc.calls.cost import Budget, Stop
+from banc.calls.cost import Budget, Stop, billed, tariff
 from banc.calls.models import find_contender
-from banc.calls.reply import Reply
-from banc.calls.retries import Asker
+from banc.calls.reply import Fault, Reply
+from banc.calls.request import WARM_UP, Contender, Request
+from banc.calls.server import OLLAMA
 from banc.options import MeasureOptions
 
 
@@ -39,3 +48,326 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+RETRY_WAITS_S = (0.5, 1.0, 2.0)
+OUTAGE_WAITS_S = (2.0, 3.0, 5.0, 5.0, 10.0, 10.0, 10.0, 15.0, 15.0, 15.0, 15.0, 15.0)
+PATIENCE_S = 120.0
+UNCHECKED = "cut_not_checked"
+_RETRIED = ("passing", "busy", "dropped", "unreachable")
+_CROWDED_REJECTIONS = 20  # that our other calls may have caused, and that are not held against a question
+_LEAST_CAP_TOKENS = 1000
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class _Tries:
+    """What the attempts at one request have shown so far."""
+
+    cures: tuple[str, ...] = ()
+    count: int = 0
+    rejections: int = 0
+    began_at: float | None = None
+    last_reply: Reply | None = None
+
+
+class Asker:
+    """A `patient` one tells an outage from a failing question by the warm-up question, and waits for its end.
+
+    Any other behaves as a user's program would: it tries three more times, and gives up.
+    """
+
+    def __init__(self, contender: Contender, budget: Budget, *, patient: bool = True) -> None:
+        assert contender.target
+        self.contender, self.target, self.budget = contender, contender.target, budget
+        self.served: set[str] = set()  # the names that the server has given to this model
+        self.output_tokens: list[int] = []
+        self.follows_others = False  # the server has just answered other calls, which may have used up its quota
+        self._patient = patient and self.target.is_server
+        self._price = None if budget.money is None else tariff(contender)
+        self._pace = Pace(contender.pause_s)
+        self._has_answered = self._has_mute_warm_up = False
+        self._accepted_cap = sys.maxsize
+        self._threads = 1
+        self._watching = threading.Lock()
+        # An outage is the server's, so all the threads share what is known of it.
+        self._failing_since, self._outage_waits, self._down_at = math.inf, 0, -math.inf
+        self._ended = threading.Event()
+        self._why_ended: BaseException = KeyboardInterrupt()
+
+    def warm_up(self) -> Reply:
+        """Takes the cold start. A server that fails it is not asked anything else."""
+        reply = self._ask(self.contender.ask(WARM_UP), patient=False)
+        if self.follows_others and reply.fault and reply.fault.kind == "busy":
+            reply = self._ask(self.contender.ask(WARM_UP), self._patient)
+        if reply.fault and reply.status == "error" and self.target.is_server:
+            raise Stop(reply.fault)
+        self._refuse_another_model(reply)
+        self._has_mute_warm_up = reply.is_empty
+        return reply
+
+    def ask(self, request: Request) -> Reply:
+        """A question's own failure is a Reply. Raises Stop at a cap, or when no question would get through."""
+        reply = self._ask(request, self._patient)
+        if reply.served_model:
+            self.served.add(reply.served_model)
+        return reply
+
+    def checked(self, request: Request, reply: Reply) -> Reply:
+        """The reply, or an error if the server cut its prompt. One that cannot be checked now is kept, and marked."""
+        if not self.target.is_server or not reply.is_answer:
+            return reply
+        departures = [code for code in reply.departures if code != UNCHECKED]
+        try:
+            was_cut = is_plainly_cut(request.prompt, reply) or self._count_is_stuck(request, reply)
+        except Stop:
+            return replace(reply, departures=[*departures, UNCHECKED])
+        if was_cut:
+            return Reply("error", fault=Fault("prompt_cut", str(reply.input_tokens or 0)), attempts=reply.attempts)
+        return replace(reply, departures=departures)
+
+    def each(self, items: Iterable[Item], do: Callable[[Item], None], threads: int = 1) -> None:
+        """After a Stop, the calls in flight end and are kept; an interrupt hangs up on them."""
+        self._threads, left, taking = max(1, threads), iter(items), threading.Lock()
+
+        def work() -> None:
+            while not self._ended.is_set():
+                with taking:
+                    item = next(left, None)
+                if item is None:
+                    return
+                try:
+                    do(item)
+                except BaseException as error:
+                    self._end(error)
+
+        workers = [threading.Thread(target=work, daemon=True) for _ in range(threads if threads > 1 else 0)]
+        try:
+            if not workers:
+                work()
+            for worker in workers:
+                worker.start()
+            for worker in workers:
+                while worker.is_alive():
+                    worker.join(0.2)  # an endless wait would not hear Ctrl-C on Windows
+        except KeyboardInterrupt as interrupt:
+            self._end(interrupt)
+            raise
+        self._raise_if_ended()
+
+    def _ask(self, request: Request, patient: bool) -> Reply:
+        tries = _Tries()
+        try:
+            return self._retried(request, tries, patient)
+        except Stop as stop:
+            raise Stop(stop.fault, tries.last_reply) from None  # threads share the one that ended them all
+
+    def _retried(self, request: Request, tries: _Tries, patient: bool) -> Reply:
+        retries = 0
+        while True:
+            reply = self._call(request, tries)
+            fault = self._fault_in(reply) if patient else reply.fault
+            if not fault or fault.kind == "question":
+                return reply
+            if fault.kind == "fatal" or (fault.kind == "unreachable" and not self._has_answered):
+                raise Stop(fault)
+            if fault.kind == "dropped" and tries.count == 1:
+                retries += 1
+                continue  # some servers close a kept-alive connection just as the next request leaves
+            may_retry = fault.kind in _RETRIED and retries < (1 if reply.is_empty else len(RETRY_WAITS_S))
+            if may_retry:
+                self._wait(fault, 0 if reply.is_empty else RETRY_WAITS_S[retries])
+            # A server that is back may have to load its model again. Under a rate limit, it has not gone away.
+            may_be_cold = self._has_answered and fault.kind != "busy"
+            was_down = patient and (may_be_cold or not may_retry) and self._waited_for_server()
+            is_crowded = patient and self._threads > 1 and tries.rejections < _CROWDED_REJECTIONS
+            if may_retry or (was_down and retries < len(RETRY_WAITS_S)):
+                retries += 1  # even after an outage, since this very question may bring the server down
+            elif fault.kind == "busy" and (was_down or is_crowded):
+                retries = 0
+            else:
+                return reply
+
+    def _waited_for_server(self) -> bool:
+        """Send the warm-up question until it gets through. Whether it failed meanwhile, in this thread or another."""
+        asked_at = perf_counter()
+        with self._watching:
+            while down := self._warm_up_fault():
+                is_late = perf_counter() - self._failing_since >= PATIENCE_S
+                has_waited_enough = is_late or self._outage_waits == len(OUTAGE_WAITS_S)
+                may_come_back = self._has_answered or (self.follows_others and down.kind == "busy")
+                if has_waited_enough or down.kind not in _RETRIED or not may_come_back:
+                    self._end(Stop(down))  # before the threads that wait for this one try in their turn
+                    raise Stop(down)
+                usual_s = OUTAGE_WAITS_S[self._outage_waits]
+                self._outage_waits += 1
+                self._wait(down, usual_s, aloud=True)
+                self._down_at = perf_counter()
+                if down.kind == "busy":  # the warm-up would take the question's place in the quota
+                    break
+        return self._down_at >= asked_at
+
+    def _fault_in(self, reply: Reply) -> Fault | None:
+        """An empty reply may be an outage, unless this model is known to be silent on the warm-up question too."""
+        is_suspect = reply.is_empty and not (self._has_mute_warm_up and self._has_answered)
+        return Fault("empty") if is_suspect else reply.fault
+
+    def _warm_up_fault(self) -> Fault | None:
+        reply = self._call(self.contender.ask(WARM_UP), _Tries())
+        self._refuse_another_model(reply)
+        return None if reply.status == "refused" else self._fault_in(reply)
+
+    def _refuse_another_model(self, warm_up: Reply) -> None:
+        """Only the warm-up is compared, since a router may well give each question to another model."""
+        if warm_up.served_model:
+            if self.served and warm_up.served_model not in self.served:
+                raise Stop(Fault("swapped", ", ".join(sorted(self.served)), warm_up.served_model))
+            self.served.add(warm_up.served_model)
+
+    def _count_is_stuck(self, request: Request, reply: Reply) -> bool:
+        """A longer prompt that counts no more tokens proves the cut."""
+        if not self.target.may_cut_prompts or not may_be_stuck(reply):
+            return False
+        longer = self._ask(replace(request, text=request.text + PADDING, max_tokens=16), patient=False)
+        if longer.fault and longer.fault.kind != "question":  # a server that says "too long" does not cut
+            raise Stop(longer.fault)
+        return 0 < (longer.input_tokens or 0) <= (reply.input_tokens or 0)
+
+    def _call(self, request: Request, tries: _Tries) -> Reply:
+        """One attempt, and another for each rejection that a change to the request may cure."""
+        most_tokens = self._accepted_cap
+        while True:
+            reply, cap = self._attempt(request, tries, most_tokens)
+            fault = reply.fault
+            if not fault:
+                self._accepted_cap = min(self._accepted_cap, most_tokens)
+                return reply
+            if fault.cure:
+                tries.cures += (fault.cure,)
+            elif cap and cap >= 2 * _LEAST_CAP_TOKENS and fault.kind not in _RETRIED and "token" in fault.detail:
+                most_tokens, tries.cures = cap // 2, ()  # the budget's cap may be more than this model takes
+            else:
+                return reply
+
+    def _attempt(self, request: Request, tries: _Tries, most_tokens: int) -> tuple[Reply, int | None]:
+        """The reply, and the cap that the budget put on it."""
+        if self.contender.is_imported:  # nothing is called, so nothing is counted
+            return billed(self.contender, request, self.target.send(request, self.contender.timeout_s)), None
+        recent = self.output_tokens[-20:]
+        usual_tokens = sum(recent) / max(1, len(recent))
+        with (
+            self._pace.turn(self._raise_if_ended) as is_alone,
+            self.budget.call(request, self._price, usual_tokens, self._threads) as allowed,
+        ):
+            cap = allowed and min(allowed, most_tokens)
+            sent = replace(request, max_tokens=cap) if cap else request
+            tries.began_at = tries.began_at or perf_counter()
+            reply = self.target.send(sent, self.contender.timeout_s, tries.cures)
+            wait_s, alone = perf_counter() - tries.began_at, is_alone()
+            reply = billed(self.contender, request, reply)
+            self.budget.pay(reply.cost or 0.0)
+        tries.count += 1
+        if reply.fault and reply.fault.kind == "busy":
+            tries.rejections += 1
+            if self._patient:
+                self._pace.slow_down(reply.fault.wait_s or 0.0)
+        if reply.fault and reply.fault.kind in _RETRIED:
+            self._failing_since = min(self._failing_since, perf_counter())
+        elif not reply.fault and not reply.is_empty:
+            self._has_answered, self._failing_since, self._outage_waits = True, math.inf, 0
+        if reply.written_tokens:
+            self.output_tokens.append(reply.written_tokens)
+        if cap and reply.finish_reason == "length" and (reply.output_tokens or cap) >= 0.9 * cap:
+            reply.finish_reason = "budget"
+        reply.attempts, reply.rejections, reply.wait_s, reply.alone = tries.count, tries.rejections, wait_s, alone
+        tries.last_reply = reply
+        return reply, cap
+
+    def _wait(self, fault: Fault, usual_s: float, *, aloud: bool = False) -> None:
+        wait_s = usual_s if fault.wait_s is None else max(fault.wait_s, usual_s * aloud)
+        if aloud or (self._patient and wait_s > RETRY_WAITS_S[-1]):
+            state = "is busy" if fault.kind == "busy" else "does not answer"
+            print(f"\n{self.contender.name}: the server {state}; waiting {wait_s:g} s.", file=sys.stderr, flush=True)
+        self._ended.wait(wait_s)
+
+    def _end(self, why: BaseException) -> None:
+        if not self._ended.is_set():
+            self._why_ended = why
+            self._ended.set()
+
+    def _raise_if_ended(self) -> None:
+        if self._ended.is_set():
+            raise self._why_ended
+
+
+RECOVERY_S = 2.0  # after a rate limit, one more call at once is tried this often
+_LOOK_EVERY_S = 0.1
+
+
+class Pace:
+    def __init__(self, pause_s: float) -> None:
+        self._pause_s = pause_s
+        self._changed = threading.Condition()
+        self._in_flight = self._started = 0
+        self._not_before = self._slowed_at = 0.0
+        self._most_at_once = math.inf
+
+    @contextmanager
+    def turn(self, raise_if_stopped: Callable[[], None]) -> Iterator[Callable[[], bool]]:
+        """Wait for a place. Gives a function that tells whether the call has been the only one so far."""
+        with self._changed:
+            while (early_s := self._not_before - monotonic()) > 0 or self._is_full():
+                raise_if_stopped()
+                self._changed.wait(min(early_s, _LOOK_EVERY_S) if early_s > 0 else _LOOK_EVERY_S)
+            raise_if_stopped()
+            began_alone = not self._in_flight
+            self._in_flight += 1
+            self._started += 1
+            number = self._started
+            self._hold(self._pause_s)
+        try:
+            yield lambda: began_alone and self._started == number
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._hold(self._pause_s)
+                self._changed.notify()
+
+    def slow_down(self, wait_s: float) -> None:
+        """No more calls at once than the server has accepted, and none before the time that it asks for."""
+        with self._changed:
+            self._most_at_once, self._slowed_at = max(1, self._in_flight), monotonic()
+            self._hold(wait_s)
+
+    def _is_full(self) -> bool:
+        return self._in_flight + 1 > self._most_at_once + (monotonic() - self._slowed_at) / RECOVERY_S
+
+    def _hold(self, wait_s: float) -> None:
+        self._not_before = max(self._not_before, monotonic() + wait_s)
+
+
+PADDING = "\n\n" + "Fin du message. " * 8
+_MIN_CONTEXT_TOKENS = 256
+# Tokenizers split text about here before they merge anything, so there are hardly fewer tokens than such pieces.
+_PIECE = re.compile(r"[^\W\d_]+|\d{1,3}")
+
+
+def is_plainly_cut(prompt: str, reply: Reply) -> bool:
+    pieces = len(_PIECE.findall(prompt)) if len(prompt) > _MIN_CONTEXT_TOKENS else 0
+    if pieces < _MIN_CONTEXT_TOKENS:
+        return False
+    if reply.input_tokens:
+        return reply.input_tokens < 0.8 * pieces
+    return reply.status == "answered" and not (reply.text or reply.reasoning or reply.output_tokens)
+
+
+def may_be_stuck(reply: Reply) -> bool:
+    """The count is at a usual context size, or comes from Ollama, which cuts at any size that it was given.
+
+    An honest prompt can have that length too: only a longer one that counts no more tokens proves the cut.
+    """
+    tokens = reply.input_tokens or 0
+    if tokens < _MIN_CONTEXT_TOKENS:
+        return False
+    return reply.fingerprint == OLLAMA or any(abs(tokens - 2**power) <= 8 for power in range(9, 22))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from banc.calls.providers import ANY_SERVER, PROVIDERS
+from banc.calls.protocol import ANY_SERVER, PROVIDERS
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Contender, Request, estimated_tokens
 from banc.errors import BancError

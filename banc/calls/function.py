@@ -10,9 +10,9 @@ from time import perf_counter
 from typing import Any
 
 from banc.calls.keys import hide_keys, known_keys, safe_line
+from banc.calls.protocol import messages
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
-from banc.calls.request_body import messages
 from banc.calls.stream import first_answer_s
 from banc.errors import BancError
 from banc.question import Question

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from banc.calls.answers_file import AnswersFile
 from banc.calls.function import Function
 from banc.calls.keys import holes, public_address, without_keys
-from banc.calls.providers import ANY_SERVER, PROVIDERS, Provider
+from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider
 from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
 from banc.calls.server import ChatServer
 from banc.config import function_file, load_function, setting, variable

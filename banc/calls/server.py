@@ -4,18 +4,16 @@ import json
 import re
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from banc import local
-from banc.calls.cut_prompts import unread_part
 from banc.calls.keys import expanded, hide_keys, holes, known_keys, one_line, safe_line, url_secrets, whole_url
-from banc.calls.providers import ANY_SERVER, Provider
+from banc.calls.protocol import ANY_SERVER, SCHEMA_CURES, Provider, applying, cure_for, request_body
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
-from banc.calls.request_body import SCHEMA_CURES, applying, cure_for, request_body
 from banc.config import variable
 from banc.errors import BancError
 from banc.files import digest
@@ -25,6 +23,7 @@ if TYPE_CHECKING:
     from banc.calls.transport import Transport
 
 _ENQUIRY_S = 10.0
+OLLAMA, _LLAMA_CPP = "fp_ollama", re.compile(r"b\d+-\w+")  # their fingerprints
 
 
 class ChatServer:
@@ -146,3 +145,21 @@ class ChatServer:
             {key: hide_keys(text, self._secrets) for key, text in call.items()} for call in reply.tool_calls
         ]
         return reply
+
+
+def unread_part(request: Request, reply: Reply, enquire: Callable[[str, Any], dict[str, Any]]) -> Fault | None:
+    """Ollama answers without the images that a model cannot read, and llama.cpp without the tools.
+
+    `enquire` posts to one of their own paths, which runs no model, and gives {} where there is no such path.
+    """
+    if request.images and reply.fingerprint == OLLAMA:
+        capabilities = enquire("/api/show", {"model": request.model}).get("capabilities")
+        if capabilities and "vision" not in capabilities:
+            return Fault("no_images", "Ollama")
+    if request.tools and not reply.tool_calls and _LLAMA_CPP.fullmatch(reply.fingerprint or ""):
+        tool = {"type": "function", "function": {"name": "outil_temoin", "description": "", "parameters": {}}}
+        chat = {"model": request.model, "messages": [{"role": "user", "content": "?"}], "tools": [tool]}
+        prompt = enquire("/apply-template", chat).get("prompt")
+        if prompt and "outil_temoin" not in prompt:
+            return Fault("no_tools", "llama.cpp")
+    return None

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from banc.calls.http_errors import server_fault
-from banc.calls.reply import Fault, Reply
+from banc.calls.reply import Fault, Reply, server_fault
 from banc.calls.request import Request, estimated_tokens
-from banc.calls.transport import Exchange
 from banc.reasoning import answer_spans, split_reasoning
+
+if TYPE_CHECKING:
+    from banc.calls.transport import Exchange  # it imports requests, which a report has no use for
 
 Piece = tuple[float, str]  # when it came, and the text
 
@@ -139,7 +140,7 @@ _LOOP_CHARS, _LOOP_REPEATS, _LOOP_UNIT_CHARS = 24, 6, 300
 _DATA_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?data:(.*)$", re.MULTILINE)
 
 
-def read_reply(exchange: Exchange, request: Request) -> Reply:
+def read_reply(exchange: "Exchange", request: Request) -> Reply:
     body, heard = b"".join(exchange.blocks), Heard()
     streamed = not body.lstrip().startswith((b"{", b"["))
     if not exchange.sent:
@@ -164,7 +165,7 @@ def read_reply(exchange: Exchange, request: Request) -> Reply:
     return failed
 
 
-def _listen(heard: Heard, exchange: Exchange, body: bytes, streamed: bool, request: Request) -> Fault | None:
+def _listen(heard: Heard, exchange: "Exchange", body: bytes, streamed: bool, request: Request) -> Fault | None:
     try:
         for heard.end_s, event in _events(exchange, body, streamed):
             if not (error := _error_in(event)):
@@ -179,7 +180,7 @@ def _listen(heard: Heard, exchange: Exchange, body: bytes, streamed: bool, reque
     return None
 
 
-def _ending(heard: Heard, exchange: Exchange, body: bytes, streamed: bool) -> Fault | None:
+def _ending(heard: Heard, exchange: "Exchange", body: bytes, streamed: bool) -> Fault | None:
     """Why a reply is not whole. One that the model itself would not end is given its finish reason."""
     if heard.finish in ("error", "insufficient_system_resource", "abort"):
         return Fault("gave_up", heard.finish)
@@ -208,7 +209,7 @@ def _ends_in_a_loop(text: str) -> bool:
     return False
 
 
-def _events(exchange: Exchange, body: bytes, streamed: bool) -> Iterator[tuple[float, dict[str, Any]]]:
+def _events(exchange: "Exchange", body: bytes, streamed: bool) -> Iterator[tuple[float, dict[str, Any]]]:
     """Lines are split as bytes and decoded whole, so accents survive any chunking."""
     ends = list(accumulate(map(len, exchange.blocks)))
     lines = ((line.end(1), line[1].strip()) for line in _DATA_LINE.finditer(body)) if streamed else [(len(body), body)]

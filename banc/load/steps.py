@@ -15,9 +15,9 @@ from typing import Any
 
 import pandas as pd
 
+from banc.calls.client import Asker
 from banc.calls.cost import Budget, Stop
 from banc.calls.request import Request
-from banc.calls.retries import Asker
 from banc.errors import BancError
 from banc.files import portable, shown, write_whole
 from banc.load.turns import Step, Turn, turns_table, ungraded_line

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pandas as pd
 
-from banc.calls.cut_prompts import is_plainly_cut
+from banc.calls.client import is_plainly_cut
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.runs.journal import Answer, Journal, Measure

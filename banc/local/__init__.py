@@ -28,7 +28,7 @@ def start(name: str) -> Server:
             f"local:{name} needs the `local` extra ({', '.join(missing)} not installed). "
             'Run `pip install ".[local]"` in your clone of banc.'
         )
-    from banc.local.cache import converted_model
+    from banc.local.convert import converted_model
 
     folder = converted_model(name)
     with tempfile.TemporaryFile() as log:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from banc.calls.protocol_notes import caveat, shown_extra
+from banc.calls.protocol import caveat, shown_extra
 from banc.calls.request import SYSTEM, TIMEOUT_S
 from banc.formats import day, listed, money
 from banc.language import _

@@ -4,7 +4,7 @@ from collections import defaultdict
 from urllib.parse import urlsplit
 
 from banc.calls.keys import LOOPBACK
-from banc.calls.providers import PROVIDERS
+from banc.calls.protocol import PROVIDERS
 from banc.runs.journal import Answer, Journal
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from banc.calls.protocol_notes import shown_extra
+from banc.calls.protocol import shown_extra
 from banc.formats import (
     UNKNOWN,
     as_text,

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from banc.calls.protocol_notes import FORMAT_1
-from banc.calls.providers import PROVIDERS
+from banc.calls.protocol import FORMAT_1, PROVIDERS
 from banc.calls.request import Contender
 from banc.files import digest
 from banc.runs.jsonl import FORMAT, Line, Record

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from banc.calls import protocol_notes
 from banc.calls.cost import charged
 from banc.calls.models import current_price, find_contender, shares_address
 from banc.calls.request import Contender, Request
@@ -98,7 +97,7 @@ class Judge:
         given = [charged(reply, price, self.contender.ask("")) if price else reply for reply in given]
         costs = [reply.cost for reply in given]
         protocol = replace(Contender("", "", ""), model=self.contender.model)  # its own message and cap are no news
-        notes = (protocol_notes.describe(protocol, reply.departures, reply.served_model) for reply in given)
+        notes = (protocol.describe(protocol, reply.departures, reply.served_model) for reply in given)
         return {
             "name": self.contender.name,
             "model": self.contender.model,

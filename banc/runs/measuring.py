@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from banc.calls.client import PATIENCE_S, Asker
 from banc.calls.cost import Budget, Stop
 from banc.calls.reply import Fault, Reply
-from banc.calls.retries import PATIENCE_S, Asker
 from banc.errors import INTERRUPTED
 from banc.options import MeasureOptions, refuse_unknown
 from banc.runs import account

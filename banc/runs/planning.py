@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from banc.calls.client import UNCHECKED
 from banc.calls.cost import check_prices
 from banc.calls.models import find_contender
 from banc.calls.request import Contender, Request
-from banc.calls.retries import UNCHECKED
 from banc.errors import BancError
 from banc.files import digest
 from banc.grading.registry import rule_for

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from banc.calls import protocol_notes
+from banc.calls import protocol
+from banc.calls.client import UNCHECKED
 from banc.calls.cost import charged
 from banc.calls.models import current_price
 from banc.calls.reply import Reply
 from banc.calls.request import Contender
-from banc.calls.retries import UNCHECKED
 from banc.errors import BancError
 from banc.files import digest
 from banc.grading.grader import calls_text, grade
@@ -119,7 +119,7 @@ def _lines(row: Row, cases: dict[tuple[str | None, str], _Case], grading: Gradin
 
     @lru_cache
     def notes(codes: tuple[str, ...], served_model: str | None) -> str:
-        return "; ".join(protocol_notes.describe(contender, list(codes), served_model))
+        return "; ".join(protocol.describe(contender, list(codes), served_model))
 
     for repeat, request, answer in row.slots:
         assert request.question

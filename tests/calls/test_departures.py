@@ -2,7 +2,7 @@
 
 import pytest
 
-from banc.calls.protocol_notes import FORMAT_1, caveat, describe
+from banc.calls.protocol import FORMAT_1, caveat, describe
 from banc.calls.request import Contender
 from tests.calls.calling import KEY, ask
 from tests.fake_server import stream

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from banc.calls.models import find_contender, shares_address
-from banc.calls.providers import PROVIDERS
+from banc.calls.protocol import PROVIDERS
 from banc.errors import BancError
 from tests.calls.calling import KEY, send, toml
 from tests.fake_server import FakeServer, failure, stream, tool_call

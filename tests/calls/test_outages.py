@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import banc
-from banc.calls import retries
+from banc.calls import client as calls_client
 from banc.calls.request import WARM_UP
 from tests.fake_server import DROP, FakeServer, Script, failure, stream
 from tests.helpers import solve, sums, write_questions
@@ -23,7 +23,7 @@ def test_a_server_that_has_been_answering_is_waited_for(measure, server, capsys,
 
 
 def test_the_waits_that_a_server_asks_for_count_in_the_two_minutes(measure, server, monkeypatch):
-    monkeypatch.setattr(retries, "PATIENCE_S", 0.015)
+    monkeypatch.setattr(calls_client, "PATIENCE_S", 0.015)
     server.queue, server.answer = ["Paris"], lambda request: failure(503, "x", retry_after_ms="20")
     assert set(measure()["status"]) == {"error"} and texts(server) == ["warm-up", "1", "warm-up"]
 

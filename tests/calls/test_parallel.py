@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import banc
-from banc.calls import retries
+from banc.calls import client as calls_client
 from banc.runs.planning import timed_alone
 from tests.fake_server import Script, failure
 from tests.helpers import solve, sums, write_questions
@@ -64,7 +64,7 @@ def test_a_rate_limit_slows_the_calls_and_fails_none(measure, server):
 
 @pytest.mark.parametrize("rejected", [70, 80, 90, 100])
 def test_a_window_of_rate_limits_fails_no_parallel_question(measure, server, monkeypatch, rejected):
-    monkeypatch.setattr(retries, "OUTAGE_WAITS_S", (0.005,) * 100)
+    monkeypatch.setattr(calls_client, "OUTAGE_WAITS_S", (0.005,) * 100)
     write_questions(sums(50))
     numbers = itertools.count(-35)
     server.answer = lambda request: failure(429, "x") if 0 <= next(numbers) < rejected else solve(request)
@@ -72,11 +72,11 @@ def test_a_window_of_rate_limits_fails_no_parallel_question(measure, server, mon
 
 
 def test_threads_share_one_patience_with_a_server_that_stays_busy(measure, server, capsys, monkeypatch):
-    monkeypatch.setattr(retries, "OUTAGE_WAITS_S", (0.02,) * 12)
+    monkeypatch.setattr(calls_client, "OUTAGE_WAITS_S", (0.02,) * 12)
     write_questions(sums(50))
     server.queue, server.answer = ["Paris"] * 35, lambda request: failure(429, "x")
     assert measure(concurrency=8)["ok"].count() == 34
-    assert capsys.readouterr().err.count("waiting") == len(retries.OUTAGE_WAITS_S)
+    assert capsys.readouterr().err.count("waiting") == len(calls_client.OUTAGE_WAITS_S)
 
 
 def test_jobs_side_by_side_on_one_server_give_no_false_latency(measure, server):

@@ -12,8 +12,8 @@ import pytest
 
 import banc
 from banc import BancError
+from banc.calls.client import OUTAGE_WAITS_S
 from banc.calls.request import WARM_UP
-from banc.calls.retries import OUTAGE_WAITS_S
 from tests.fake_server import FakeServer, Script, delta, failure, stream
 from tests.helpers import all_text, python, solve, sums, write_questions
 

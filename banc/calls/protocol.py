@@ -1,0 +1,223 @@
+"""The request that every server gets, what each provider changes in it, and the notes that say so."""
+
+import base64
+import json
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from banc.calls.keys import without_keys
+from banc.calls.request import SYSTEM, TIMEOUT_S, WARM_UP, Contender, Request
+from banc.language import N_, _
+
+
+@dataclass(frozen=True)
+class Provider:
+    url: str
+    key_env: str | None = None
+    price_id: str | None = None  # its name in genai-prices
+    self_hosted: bool = False  # needs no key and sends no bill
+    cap_field: str = "max_tokens"
+    ask_for_usage: bool = True  # False where usage comes unasked and `stream_options` may be rejected
+    key_header: str | None = None  # in place of `Authorization: Bearer`
+    fields: dict[str, Any] = field(default_factory=dict)
+    caveat: str = ""
+
+
+ANY_SERVER = Provider("", "BANC_API_KEY")
+
+PROVIDERS = {
+    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "openai", cap_field="max_completion_tokens"),
+    "azure": Provider(
+        "{AZURE_OPENAI_ENDPOINT}/openai/v1",
+        "AZURE_OPENAI_API_KEY",
+        "azure",
+        cap_field="max_completion_tokens",
+        key_header="api-key",
+        caveat=N_("Azure filters text in blocks by default, so its first token is a first block."),
+    ),
+    "gemini": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google"),
+    "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "anthropic"),
+    "mistral": Provider("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral", ask_for_usage=False),
+    "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY", "groq", ask_for_usage=False),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        "openrouter",
+        # Left on, this plugin cuts the middle out of long prompts.
+        fields={"plugins": [{"id": "context-compression", "enabled": False}]},
+        caveat=N_("OpenRouter spreads requests over hosts of unequal speed, and some ignore the temperature."),
+    ),
+    "scaleway": Provider("https://api.scaleway.ai/v1", "SCW_SECRET_KEY"),
+    "ovhcloud": Provider("https://oai.endpoints.kepler.ai.cloud.ovh.net/v1", "OVHCLOUD_API_KEY", "ovhcloud"),
+    "albert": Provider(
+        "https://albert.api.etalab.gouv.fr/v1",
+        "ALBERT_API_KEY",
+        caveat=N_("Albert counts tokens with a vocabulary other than the model's."),
+    ),
+    "deepseek": Provider(
+        "https://api.deepseek.com/v1",
+        "DEEPSEEK_API_KEY",
+        "deepseek",
+        caveat=N_("DeepSeek ignores the temperature while it reasons."),
+    ),
+    "ollama": Provider("http://localhost:11434/v1", self_hosted=True),
+    "llamacpp": Provider("http://localhost:8080/v1", "LLAMA_API_KEY", self_hosted=True),
+    "vllm": Provider("http://localhost:8000/v1", "VLLM_API_KEY", self_hosted=True),
+    "lmstudio": Provider("http://localhost:1234/v1", "LM_API_TOKEN", self_hosted=True),
+    "local": Provider("embedded", self_hosted=True),
+}
+
+
+SCHEMA_CURES = ("schema_not_streamed", "no_schema")
+_CAPS = ("max_tokens", "max_completion_tokens")
+_NOT_FOR_A_WARM_UP = ("response_format", "tools", "tool_choice", "parallel_tool_calls")
+_UNSUPPORTED = r"support|permitted|forbidden|unknown|unrecogni|unexpected|deprecated|instead"
+# Each cure, and the words of a server's rejection that call for it.
+_CURES = {
+    "top_p_1": r"top_p must be 1",
+    "no_reasoning": r"^(?=.*\btools\b).*reasoning_effort",
+    "schema_not_streamed": r"^(?=.*\bstream(ing)?\b).*(response_format|json|structured)",
+    "no_schema": r"response_format|schema|grammar|structured output",
+    "no_temperature": r"temperature",
+    "no_stream_options": r"stream_options|include_usage",
+    "cap_renamed": rf"^(?=.*max_(completion_)?tokens).*({_UNSUPPORTED})",
+    "system_in_question": r"\bsystem\b|developer instruction|messages\[0\]\.role|roles must alternate",
+    "not_streamed": r"\bstream(ing)?\b",
+}
+
+
+def messages(request: Request, system_in_question: bool = False) -> list[dict[str, Any]]:
+    system, turns = request.system, [*(request.history or []), request.prompt]
+    if system_in_question:
+        system, turns[0] = "", f"{system}\n\n{turns[0]}"
+    sent: list[dict[str, Any]] = [{"role": "system", "content": system}] if system else []
+    sent += [{"role": "assistant" if index % 2 else "user", "content": text} for index, text in enumerate(turns)]
+    if request.images:
+        urls = (
+            f"data:{image.media_type};base64,{base64.b64encode(image.content).decode()}" for image in request.images
+        )
+        pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        sent[-1]["content"] = [*pictures, {"type": "text", "text": turns[-1]}]
+    return sent
+
+
+def request_body(request: Request, provider: Provider, extra: dict[str, Any], cures: Collection[str]) -> dict[str, Any]:
+    """`extra` is the request's, with its variables expanded."""
+    body: dict[str, Any] = {"model": request.model, "messages": messages(request, "system_in_question" in cures)}
+    body |= {"temperature": 0, "stream": True} | provider.fields | extra
+    if request.max_tokens:  # of two caps, the lower one holds: a budget may depend on it
+        caps = [cap for name in _CAPS if isinstance(cap := body.pop(name, None), int) and cap > 0]
+        name = _CAPS[1 - _CAPS.index(provider.cap_field)] if "cap_renamed" in cures else provider.cap_field
+        body[name] = min([request.max_tokens, *caps])
+    if request.text == WARM_UP and request.question is None:
+        body = {name: value for name, value in body.items() if name not in _NOT_FOR_A_WARM_UP}
+    if request.tools:
+        body["tools"] = request.tools
+    if request.schema and "no_schema" not in cures:
+        described = {"name": "reponse", "schema": request.schema, "strict": _is_strict(request.schema)}
+        body["response_format"] = {"type": "json_schema", "json_schema": described}
+    if "top_p_1" in cures:
+        body["top_p"] = 1
+    if "no_reasoning" in cures:
+        body["reasoning_effort"] = "none"
+    if "no_temperature" in cures:
+        del body["temperature"]
+    if "not_streamed" in cures or "schema_not_streamed" in cures:
+        body["stream"] = False
+    if body["stream"] and provider.ask_for_usage and "no_stream_options" not in cures:
+        body.setdefault("stream_options", {"include_usage": True})
+    return body
+
+
+def applying(cures: Collection[str], request: Request) -> list[str]:
+    """Those of the cures that change this request."""
+    needs = {
+        "no_reasoning": request.tools or "tools" in request.extra,
+        "schema_not_streamed": request.schema and "no_schema" not in cures,
+        "no_schema": request.schema,
+        "cap_renamed": request.max_tokens,
+        "system_in_question": request.system,
+    }
+    return [cure for cure in _CURES if cure in cures and needs.get(cure, True)]
+
+
+def cure_for(rejection: str, request: Request, tried: Collection[str]) -> str | None:
+    """The cure that a rejection names. Where it names none, the schema is the likeliest cause."""
+    named = [cure for cure, words in _CURES.items() if re.search(words, rejection, re.IGNORECASE | re.DOTALL)]
+    untried = (cure for cure in [*named, "no_schema"] if cure not in tried)
+    return next((cure for cure in untried if cure in applying([*tried, cure], request)), None)
+
+
+def _is_strict(node: Any) -> bool:
+    """OpenAI enforces a schema only when told that it is strict, and rejects that claim of one with an open object."""
+    if isinstance(node, list):
+        return all(map(_is_strict, node))
+    if not isinstance(node, dict):
+        return True
+    kind = node.get("type")
+    if kind == "object" or (isinstance(kind, list) and "object" in kind):
+        optional = set(node.get("properties", ())) - set(node.get("required", ()))
+        if optional or node.get("additionalProperties") is not False:
+            return False
+    return _is_strict(list(node.values()))
+
+
+_NOTES = {
+    "top_p_1": N_("top_p 1"),
+    "no_temperature": N_("no temperature"),
+    "no_stream_options": N_("no stream_options"),
+    "cap_renamed": N_("token cap renamed"),
+    "system_in_question": N_("system message put in the question"),
+    "not_streamed": N_("not streamed"),
+    "no_schema": N_("schema rejected, so asked without it"),
+    "no_reasoning": N_("reasoning turned off, as its tools require"),
+    "cut_not_checked": N_("not checked for a cut prompt"),
+}
+FORMAT_1 = {note: code for code, note in _NOTES.items()}  # that format stored the English notes
+_VALUE_CHARS = 60
+# Google's migration guide, from Gemini 3.5 Flash-Lite and 3.6 Flash on. The aliases lead to those.
+_FIXED_TEMPERATURE = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9]|flash(-lite)?-latest)")
+
+
+def describe(contender: Contender, reply_departures: Iterable[str], served_model: str | None) -> list[str]:
+    codes = list(reply_departures)
+    notes = [_(_NOTES[code]) for code in codes if code in _NOTES]
+    is_deployment = contender.provider == "azure" or ".azure.com/" in contender.address  # which she named herself
+    if served_model and not is_deployment and not is_same_model(contender.model, served_model):
+        notes.append(_("answered by {model}", model=served_model))
+    if "no_temperature" not in codes and _FIXED_TEMPERATURE.search(f"{contender.model} {served_model}"):
+        notes.append(_("temperature ignored by the provider"))
+    notes += [f"{name} = {_short(value)}" for name, value in shown_extra(contender.extra).items()]
+    if contender.system != SYSTEM:
+        notes.append(_("own system message") if contender.system else _("no system message"))
+    if contender.max_tokens:
+        notes.append(_("cap of {count} tokens", count=contender.max_tokens))
+    if contender.timeout_s != TIMEOUT_S:
+        notes.append(_("timeout of {seconds:g} s", seconds=contender.timeout_s))
+    return notes
+
+
+def shown_extra(extra: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that a journal of format 1 may hold."""
+    return without_keys(extra)
+
+
+def caveat(contender: Contender) -> str:
+    sentence = PROVIDERS.get(contender.provider or "", ANY_SERVER).caveat
+    return sentence and _(sentence)
+
+
+def is_same_model(asked: str, served: str) -> bool:
+    """A dated release of the model asked for, or a route to it, is that model; `gpt-4o-mini` is not `gpt-4o`."""
+    ending = r"^.*/|[-:]latest$|:(nitro|floor|free|online|exacto)$"
+    asked, served = (re.sub(ending, "", name.lower()) for name in (asked, served))
+    return re.fullmatch(re.escape(asked) + r"([-@](\d{3,8}|(\d{4}-)?\d\d-\d\d))?", served) is not None
+
+
+def _short(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) <= _VALUE_CHARS and '"properties"' not in text:
+        return text
+    return str(value.get("type", "…"))[:_VALUE_CHARS] if isinstance(value, dict) else "…"
