@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from banc.calls.cost import charged
 from banc.calls.models import current_price, find_contender, shares_address
+from banc.calls.protocol import describe
 from banc.calls.request import Contender, Request
 from banc.files import digest
 from banc.grading.rule import Verdict, rubric
@@ -97,7 +98,7 @@ class Judge:
         given = [charged(reply, price, self.contender.ask("")) if price else reply for reply in given]
         costs = [reply.cost for reply in given]
         protocol = replace(Contender("", "", ""), model=self.contender.model)  # its own message and cap are no news
-        notes = (protocol.describe(protocol, reply.departures, reply.served_model) for reply in given)
+        notes = (describe(protocol, reply.departures, reply.served_model) for reply in given)
         return {
             "name": self.contender.name,
             "model": self.contender.model,
