@@ -1,4 +1,4 @@
-"""Render notebooks/report.ipynb and the README's picture from the recorded run: python -m tests.recorded.render"""
+"""Render two notebooks and the README's picture from the recorded run: python -m tests.recorded.render"""
 
 import contextlib
 import shutil
@@ -31,15 +31,20 @@ def photograph_first_screen(page_path, picture_path):
         )
 
 
-def main():
-    path = ROOT / "notebooks/report.ipynb"
+def render(name):
+    path = ROOT / f"notebooks/{name}.ipynb"
     notebook = nbformat.read(path, 4)
+    NotebookClient(notebook, record_timing=False).execute()
+    nbformat.write(notebook, path)
+    return notebook
+
+
+def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         lay_out_project()
-        NotebookClient(notebook, record_timing=False).execute()
-        write_page(notebook, page_path := Path(folder, "report.html"))
+        render("explore")
+        write_page(render("report"), page_path := Path(folder, "report.html"))
         photograph_first_screen(page_path, ROOT / "docs/first-screen.png")
-    nbformat.write(notebook, path)
 
 
 if __name__ == "__main__":

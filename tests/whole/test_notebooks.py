@@ -23,6 +23,13 @@ def test_the_report_prints_what_is_committed(project):
     assert "The recommended model is" in committed and str(ROOT) not in committed
 
 
+def test_the_exploration_prints_what_is_committed(project):
+    lay_out_project()
+    nbval("--nbval", "notebooks/explore.ipynb")
+    committed = (ROOT / "notebooks/explore.ipynb").read_text("utf-8")
+    assert committed.count('"image/png"') == 2 and str(ROOT) not in committed
+
+
 def test_the_measure_and_review_notebooks_run(server):
     shutil.copytree(ROOT / "notebooks", "notebooks")
     write_questions(sums(3))
