@@ -17,7 +17,7 @@ from banc.questions.documents import Documents
 
 FORMAT = 2
 _SUFFIXES = {"image/png": "png", "image/jpeg": "jpg"}
-_KEPT = ("prompt", "columns", "answer_columns", "id_stated", "derived")
+_KEPT = ("prompt", "columns", "answer_columns", "id_stated", "derived", "choix_implied")
 
 
 def write_copy(questions: Sequence[Question], path: Path) -> None:
@@ -77,7 +77,8 @@ def read_copy(path: Path) -> list[Question]:
 
 def _restored(record: dict[str, Any], stored: Callable[[str], bytes], text: Callable[[str], str]) -> Question:
     images = tuple(Image(str(each["digest"]), each["type"], stored(each["file"])) for each in record["images"])
-    kept: dict[str, Any] = {name: record[name] for name in _KEPT} | {"answer_columns": tuple(record["answer_columns"])}
+    kept: dict[str, Any] = {name: record[name] for name in _KEPT if name in record}
+    kept["answer_columns"] = tuple(record["answer_columns"])
     return replace(
         _question(record["keys"]), **kept, images=images, document_text=record["text"] and text(record["text"])
     )

@@ -95,7 +95,8 @@ def _cases(questions: list[Question]) -> dict[tuple[str | None, str], _Case]:
     first_ids: dict[tuple[str, ...], str] = {}
     cases = {}
     for question in questions:
-        version = digest(review_key(question, ""), question.choix, question.schema)[:12]
+        choices = None if question.choix_implied else question.choix  # implied ones only repeat the prompt
+        version = digest(review_key(question, ""), choices, question.schema)[:12]
         columns = {name: getattr(question, name) for name in ("id", "categorie", "question", "type", "attendu")}
         columns |= {_own_name(name): value for name, value in question.columns.items()}
         columns |= {
