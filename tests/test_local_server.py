@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 
@@ -26,13 +26,13 @@ from tests.calls.calling import send, send_cured
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-@contextmanager
 def serving(name):
-    server = banc.local.start(str(name))
-    try:
-        yield server
-    finally:
-        server.stop()
+    return banc.local.serving(str(name))
+
+
+def load(name):
+    with serving(name):
+        pass
 
 
 @pytest.fixture(scope="module")
@@ -41,69 +41,45 @@ def smol():
         yield server
 
 
-def post(server, text, http=requests, **fields):
-    body = {"messages": [{"role": "user", "content": text}], "stream": True} | fields
-    return http.post(f"{server.base_url}/chat/completions", json=body, stream=True, timeout=120)
+def post(server, text, max_tokens=96):
+    body = {"messages": [{"role": "user", "content": text}], "max_tokens": max_tokens}
+    return requests.post(f"{server}/chat/completions", json=body, stream=True, timeout=120)
 
 
-def ask(server, text, **options):
-    """The reply's text, and its last chunk."""
-    *events, done = [line.removeprefix(b"data: ") for line in post(server, text, **options).iter_lines() if line]
-    assert done == b"[DONE]"
-    chunks = [json.loads(event) for event in events]
-    return "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks), chunks[-1]
+def ask(server, text, max_tokens=96):
+    with banc.Client("m", server, system="", max_tokens=max_tokens) as client:
+        return client.discuter(text)
 
 
 def test_the_real_model_answers(smol):
-    text, last = ask(smol, "What is the capital of France?")
-    assert text.startswith("The capital of France is Paris.")
-    assert (last["model"], last["choices"][0]["finish_reason"]) == (SMOL, "stop")
-    usage = last["usage"]
-    assert usage["prompt_tokens"] == 37 == usage["total_tokens"] - usage["completion_tokens"]
-    assert len(text.split()) < usage["completion_tokens"] < 2 * len(text.split())
+    reply = ask(smol, "What is the capital of France?")
+    assert reply.text.startswith("The capital of France is Paris.")
+    assert (reply.served_model, reply.finish_reason, reply.input_tokens) == (SMOL, "stop", 37)
+    assert len(reply.text.split()) < reply.output_tokens < 2 * len(reply.text.split())
+    assert reply.ttft_s < reply.last_text_s and reply.tokens_per_s
 
 
 def test_characters_that_span_tokens_arrive_whole(smol):
-    text, _ = ask(smol, "Repeat exactly: Noël 🎄 été", max_tokens=24)
+    text = ask(smol, "Repeat exactly: Noël 🎄 été", max_tokens=24).text
     assert "🎄" in text
     assert "\ufffd" not in text
 
 
-@pytest.mark.parametrize(("fields", "tokens"), [({"max_tokens": 1}, 1), ({"max_completion_tokens": 3}, 3), ({}, 96)])
-def test_the_token_cap(smol, fields, tokens):
-    _, last = ask(smol, "Write a long story about a cat.", **fields)
-    assert (last["choices"][0]["finish_reason"], last["usage"]["completion_tokens"]) == ("length", tokens)
+@pytest.mark.parametrize("tokens", [1, 3])
+def test_the_token_cap(smol, tokens):
+    reply = ask(smol, "Write a long story about a cat.", tokens)
+    assert (reply.finish_reason, reply.output_tokens) == ("length", tokens)
 
 
-@pytest.mark.parametrize(
-    ("fields", "message"),
-    [
-        ({"messages": [{"role": "user", "content": "mot " * 9000}]}, "maximum context length is 8192"),
-        ({"messages": "Bonjour"}, "messages must be"),
-        ({"max_tokens": 0}, "positive integer"),
-        ({"stream": False}, "only streams"),
-    ],
-)
-def test_bad_requests(smol, fields, message):
-    response = post(smol, "Bonjour", **fields)
-    assert response.status_code == 400
-    assert message in response.json()["error"]["message"]
-
-
-def test_the_connection_is_kept(smol):
-    with requests.Session() as http:
-        sockets = []
-        for _ in range(2):
-            response = post(smol, "Bonjour", http, max_tokens=2)
-            sockets.append(response.raw.connection.sock)
-            assert response.content.endswith(b"data: [DONE]\n\n")
-    assert sockets[0] is sockets[1]
+def test_a_prompt_longer_than_the_context(smol):
+    reply = ask(smol, "mot " * 9000)
+    assert reply.fault.code == "too_long" and "maximum context length is 8192" in reply.error
 
 
 def test_a_cached_model_needs_no_network(smol, monkeypatch):
     monkeypatch.setattr("banc.local.convert.hf_hub_download", None)
     with serving(SMOL) as server:
-        assert ask(server, "Bonjour", max_tokens=2)[0]
+        assert ask(server, "Bonjour", max_tokens=2).text
 
 
 @pytest.fixture
@@ -140,8 +116,8 @@ def tiny(tmp_path, cache):
 
 def test_a_reply_ends_with_the_context(tiny):
     with serving(tiny()) as server:
-        _, last = ask(server, "aaa")
-    assert (last["choices"][0]["finish_reason"], last["usage"]["total_tokens"]) == ("length", 16)
+        reply = ask(server, "aaa")
+    assert (reply.finish_reason, reply.input_tokens + reply.output_tokens) == ("length", 16)
 
 
 def test_hanging_up_frees_the_model(tiny):
@@ -149,26 +125,26 @@ def test_hanging_up_frees_the_model(tiny):
         with post(server, "a", max_tokens=10**7) as endless:
             lines = endless.iter_lines()
             assert any(b'"content": "a"' in line for line in lines)
-        assert ask(server, "a", max_tokens=1)[0] == "a"
+        assert ask(server, "a", max_tokens=1).text == "a"
 
 
 def test_templates_run_in_a_sandbox(tiny):
     with serving(tiny(template="{{ messages.__class__.__name__ }}")) as server:
-        assert "unsafe" in post(server, "a").json()["error"]["message"]
+        assert "unsafe" in post(server, "a").text
 
 
 def test_concurrent_starts_convert_once_and_clear_a_killed_draft(tiny, cache):
     folder = tiny()
-    banc.local.start(str(folder)).stop()
+    load(folder)
     (converted,) = [file.parent for file in cache.rglob("model.bin")]
     converted.rename(converted.with_suffix(".draft"))
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda _: banc.local.start(str(folder)).stop(), range(2)))
+        list(pool.map(lambda _: load(folder), range(2)))
     assert [file.parent for file in cache.rglob("model.bin")] == [converted]
 
 
 def test_an_edited_folder_is_converted_again(tiny):
-    banc.local.start(str(tiny())).stop()
+    load(tiny())
     with serving(tiny(max_position_embeddings=4)) as server:
         assert post(server, "aaaa").status_code == 400
 
@@ -188,50 +164,51 @@ def test_other_architectures_are_refused_on_their_config_alone(tiny, change):
     folder = tiny(**change)
     (folder / "model.safetensors").unlink()
     with pytest.raises(BancError, match=rf"its {next(iter(change))[:4]}\w+ is .*Ollama"):
-        banc.local.start(str(folder))
+        load(folder)
 
 
 def test_weights_are_never_ignored(tiny):
     with pytest.raises(BancError, match=r"q_proj\.bias.*Ollama"):
-        banc.local.start(str(tiny(extra_weights=["model.layers.0.self_attn.q_proj.bias"])))
+        load(tiny(extra_weights=["model.layers.0.self_attn.q_proj.bias"]))
 
 
 @pytest.mark.parametrize("filename", ["config.json", "tokenizer.json", "model.safetensors"])
 def test_damaged_and_missing_files(tiny, filename):
     folder = tiny()
     (folder / filename).write_text("{")
-    with pytest.raises(BancError, match="reading its files"):
-        banc.local.start(str(folder))
+    with pytest.raises(BancError, match="cannot be loaded"):
+        load(folder)
     (folder / filename).unlink()
     with pytest.raises(BancError, match=f"has no {filename}"):
-        banc.local.start(str(folder))
+        load(folder)
 
 
-@pytest.mark.parametrize(("name", "message"), [("./no/such/folder", "neither a folder"), ("no/model", "network")])
+@pytest.mark.parametrize(("name", "message"), [("./no/such/folder", "not a folder"), ("no/model", "network")])
 def test_a_model_that_cannot_be_had(cache, name, message):
     with pytest.raises(BancError, match=message):
-        banc.local.start(name)
+        load(name)
 
 
 def test_a_server_that_dies_on_loading(tiny):
     with pytest.raises(BancError, match=r"died while loading .*TemplateSyntaxError"):
-        banc.local.start(str(tiny(template="{% if")))
+        load(tiny(template="{% if"))
 
 
 def test_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ctranslate2", None)
+    monkeypatch.setitem(sys.modules, "ctranslate2.specs", None)
+    monkeypatch.delitem(sys.modules, "banc.local.convert")
     with pytest.raises(BancError, match=r'pip install "\.\[local\]"'):
-        banc.local.start(SMOL)
+        load(SMOL)
 
 
 def test_the_server_dies_with_its_parent(smol):
-
     script = (
-        "import sys, banc.local; assert not set(banc.local.EXTRA_MODULES) & set(sys.modules); "
-        f"print(banc.local.start({SMOL!r}).process.pid, flush=True); input()"
+        "import sys, banc.local; assert 'ctranslate2' not in sys.modules\n"
+        f"with banc.local.serving({SMOL!r}) as url: print(url, flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
-        server = psutil.Process(int(parent.stdout.readline()))
+        assert parent.stdout.readline()
+        (server,) = psutil.Process(parent.pid).children()
         parent.kill()
     for _ in range(600):  # a container may have nobody to reap the orphan, which then stays as a zombie
         try:

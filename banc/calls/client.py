@@ -4,14 +4,13 @@ import math
 import re
 import sys
 import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from time import monotonic, perf_counter
 from typing import Any, Self, TypeVar
 
-from banc.calls.cost import Budget, Stop, billed, tariff
+from banc.calls.cost import VERY_LONG_TOKENS, Budget, Stop, billed, longest_tokens, tariff
 from banc.calls.models import find_contender
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import WARM_UP, Contender, Request
@@ -20,7 +19,7 @@ from banc.options import MeasureOptions
 
 
 class Client:
-    """`Client("ollama:gemma3:4b").discuter("Bonjour")`. Threads may share one.
+    """Asks one model: `Client("ollama:gemma3:4b").discuter("Bonjour")`. Threads may share one.
 
     The settings are `system`, `max_tokens`, `timeout_s` and `pause_s`, as for `measure`.
     """
@@ -28,7 +27,6 @@ class Client:
     def __init__(self, model: Any, base_url: str | None = None, **settings: Any) -> None:
         MeasureOptions(model, base_url=base_url, **settings)
         self._asker = Asker(find_contender(model, base_url, **settings), Budget(), patient=False)
-        weakref.finalize(self, self._asker.target.close)
 
     def discuter(self, text: str) -> Reply:
         """Ask one question. A failed call is a Reply too, whose status is `error`."""
@@ -54,9 +52,11 @@ RETRY_WAITS_S = (0.5, 1.0, 2.0)
 OUTAGE_WAITS_S = (2.0, 3.0, 5.0, 5.0, 10.0, 10.0, 10.0, 15.0, 15.0, 15.0, 15.0, 15.0)
 PATIENCE_S = 120.0
 UNCHECKED = "cut_not_checked"
-_RETRIED = ("passing", "busy", "dropped", "unreachable")
+_RETRIED = ("passing", "busy", "unreachable")
 _CROWDED_REJECTIONS = 20  # that our other calls may have caused, and that are not held against a question
-_LEAST_CAP_TOKENS = 1000
+_LEAST_CAP_TOKENS, _LEAST_AFFORDED_TOKENS = 1000, 20
+_PADDING = "\n\n" + "Fin du message. " * 8
+_MIN_CONTEXT_TOKENS = 256
 
 Item = TypeVar("Item")
 
@@ -66,6 +66,7 @@ class _Tries:
     """What the attempts at one request have shown so far."""
 
     cures: tuple[str, ...] = ()
+    most_tokens: int = sys.maxsize  # lowered when the server objects to the token cap
     count: int = 0
     rejections: int = 0
     began_at: float | None = None
@@ -73,8 +74,9 @@ class _Tries:
 
 
 class Asker:
-    """A `patient` one tells an outage from a failing question by the warm-up question, and waits for its end.
+    """Sends a contender's requests, and tries again when they fail.
 
+    A `patient` one tells an outage from a failing question by the warm-up question, and waits for the outage to end.
     Any other behaves as a user's program would: it tries three more times, and gives up.
     """
 
@@ -86,9 +88,9 @@ class Asker:
         self.follows_others = False  # the server has just answered other calls, which may have used up its quota
         self._patient = patient and self.target.is_server
         self._price = None if budget.money is None else tariff(contender)
-        self._pace = Pace(contender.pause_s)
+        self._pace, self._warm_up = _Pace(contender.pause_s), contender.ask(WARM_UP)
         self._has_answered = self._has_mute_warm_up = False
-        self._accepted_cap = sys.maxsize
+        self._most_tokens = sys.maxsize  # the lowered token cap that the server has accepted
         self._threads = 1
         self._watching = threading.Lock()
         # An outage is the server's, so all the threads share what is known of it.
@@ -97,10 +99,10 @@ class Asker:
         self._why_ended: BaseException = KeyboardInterrupt()
 
     def warm_up(self) -> Reply:
-        """Takes the cold start. A server that fails it is not asked anything else."""
-        reply = self._ask(self.contender.ask(WARM_UP), patient=False)
+        """Send the warm-up question, which takes the cold start. Raises Stop if a server fails it."""
+        reply = self._ask(self._warm_up, patient=False)
         if self.follows_others and reply.fault and reply.fault.kind == "busy":
-            reply = self._ask(self.contender.ask(WARM_UP), self._patient)
+            reply = self._ask(self._warm_up, self._patient)
         if reply.fault and reply.status == "error" and self.target.is_server:
             raise Stop(reply.fault)
         self._refuse_another_model(reply)
@@ -108,14 +110,14 @@ class Asker:
         return reply
 
     def ask(self, request: Request) -> Reply:
-        """A question's own failure is a Reply. Raises Stop at a cap, or when no question would get through."""
+        """Give the reply, even a failed one. Raises Stop at a cap, or when no question would get through."""
         reply = self._ask(request, self._patient)
         if reply.served_model:
             self.served.add(reply.served_model)
         return reply
 
     def checked(self, request: Request, reply: Reply) -> Reply:
-        """The reply, or an error if the server cut its prompt. One that cannot be checked now is kept, and marked."""
+        """Give the reply, or an error if the server cut its prompt. One that cannot be checked now is marked."""
         if not self.target.is_server or not reply.is_answer:
             return reply
         departures = [code for code in reply.departures if code != UNCHECKED]
@@ -128,19 +130,16 @@ class Asker:
         return replace(reply, departures=departures)
 
     def each(self, items: Iterable[Item], do: Callable[[Item], None], threads: int = 1) -> None:
-        """After a Stop, the calls in flight end and are kept; an interrupt hangs up on them."""
-        self._threads, left, taking = max(1, threads), iter(items), threading.Lock()
+        """Run `do` on each item. After a Stop, the calls in flight end and are kept; an interrupt leaves them."""
+        self._threads, left = max(1, threads), iter(list(items))  # threads may share a list's iterator
 
         def work() -> None:
-            while not self._ended.is_set():
-                with taking:
-                    item = next(left, None)
-                if item is None:
-                    return
-                try:
+            try:
+                for item in left:
+                    self._raise_if_ended()
                     do(item)
-                except BaseException as error:
-                    self._end(error)
+            except BaseException as error:
+                self._end(error)
 
         workers = [threading.Thread(target=work, daemon=True) for _ in range(threads if threads > 1 else 0)]
         try:
@@ -157,40 +156,34 @@ class Asker:
         self._raise_if_ended()
 
     def _ask(self, request: Request, patient: bool) -> Reply:
-        tries = _Tries()
+        """Ask with retries. A Stop carries the last reply to this request, or none if it was never sent."""
+        tries, retries = _Tries(), 0
         try:
-            return self._retried(request, tries, patient)
+            while True:
+                reply = self._call(request, tries)
+                fault = self._fault_in(reply) if patient else reply.fault
+                if not fault or fault.kind == "question":
+                    return reply
+                if fault.kind == "fatal" or (fault.kind == "unreachable" and not self._has_answered):
+                    raise Stop(fault)
+                may_retry = fault.kind in _RETRIED and retries < (1 if reply.is_empty else len(RETRY_WAITS_S))
+                if may_retry:
+                    self._wait(fault, 0 if reply.is_empty else RETRY_WAITS_S[retries])
+                # A server that is back may have to load its model again. Under a rate limit, it has not gone away.
+                may_be_cold = self._has_answered and fault.kind != "busy"
+                was_down = patient and (may_be_cold or not may_retry) and self._waited_for_server()
+                is_crowded = patient and self._threads > 1 and tries.rejections < _CROWDED_REJECTIONS
+                if may_retry or (was_down and retries < len(RETRY_WAITS_S)):
+                    retries += 1  # even after an outage, since this very question may bring the server down
+                elif fault.kind == "busy" and (was_down or is_crowded):
+                    retries = 0
+                else:
+                    return reply
         except Stop as stop:
             raise Stop(stop.fault, tries.last_reply) from None  # threads share the one that ended them all
 
-    def _retried(self, request: Request, tries: _Tries, patient: bool) -> Reply:
-        retries = 0
-        while True:
-            reply = self._call(request, tries)
-            fault = self._fault_in(reply) if patient else reply.fault
-            if not fault or fault.kind == "question":
-                return reply
-            if fault.kind == "fatal" or (fault.kind == "unreachable" and not self._has_answered):
-                raise Stop(fault)
-            if fault.kind == "dropped" and tries.count == 1:
-                retries += 1
-                continue  # some servers close a kept-alive connection just as the next request leaves
-            may_retry = fault.kind in _RETRIED and retries < (1 if reply.is_empty else len(RETRY_WAITS_S))
-            if may_retry:
-                self._wait(fault, 0 if reply.is_empty else RETRY_WAITS_S[retries])
-            # A server that is back may have to load its model again. Under a rate limit, it has not gone away.
-            may_be_cold = self._has_answered and fault.kind != "busy"
-            was_down = patient and (may_be_cold or not may_retry) and self._waited_for_server()
-            is_crowded = patient and self._threads > 1 and tries.rejections < _CROWDED_REJECTIONS
-            if may_retry or (was_down and retries < len(RETRY_WAITS_S)):
-                retries += 1  # even after an outage, since this very question may bring the server down
-            elif fault.kind == "busy" and (was_down or is_crowded):
-                retries = 0
-            else:
-                return reply
-
     def _waited_for_server(self) -> bool:
-        """Send the warm-up question until it gets through. Whether it failed meanwhile, in this thread or another."""
+        """Send the warm-up question until it gets through. Tell whether it failed meanwhile, in any thread."""
         asked_at = perf_counter()
         with self._watching:
             while down := self._warm_up_fault():
@@ -209,62 +202,82 @@ class Asker:
         return self._down_at >= asked_at
 
     def _fault_in(self, reply: Reply) -> Fault | None:
-        """An empty reply may be an outage, unless this model is known to be silent on the warm-up question too."""
+        """Give the reply's fault. Being empty is one, unless this model is silent on the warm-up question too."""
         is_suspect = reply.is_empty and not (self._has_mute_warm_up and self._has_answered)
         return Fault("empty") if is_suspect else reply.fault
 
     def _warm_up_fault(self) -> Fault | None:
-        reply = self._call(self.contender.ask(WARM_UP), _Tries())
+        reply = self._call(self._warm_up, _Tries())
         self._refuse_another_model(reply)
         return None if reply.status == "refused" else self._fault_in(reply)
 
     def _refuse_another_model(self, warm_up: Reply) -> None:
-        """Only the warm-up is compared, since a router may well give each question to another model."""
+        """Stop if another model answers the warm-up. Questions are not compared: a router may spread them."""
         if warm_up.served_model:
             if self.served and warm_up.served_model not in self.served:
                 raise Stop(Fault("swapped", ", ".join(sorted(self.served)), warm_up.served_model))
             self.served.add(warm_up.served_model)
 
     def _count_is_stuck(self, request: Request, reply: Reply) -> bool:
-        """A longer prompt that counts no more tokens proves the cut."""
-        if not self.target.may_cut_prompts or not may_be_stuck(reply):
+        """Tell whether a slightly longer prompt counts no more tokens, which proves a cut.
+
+        It is sent when the count is at a usual context size, or comes from Ollama, which cuts at any size.
+        """
+        tokens = reply.input_tokens or 0
+        if not self.target.may_cut_prompts or tokens < _MIN_CONTEXT_TOKENS:
             return False
-        longer = self._ask(replace(request, text=request.text + PADDING, max_tokens=16), patient=False)
+        if reply.fingerprint != OLLAMA and all(abs(tokens - 2**power) > 8 for power in range(9, 22)):
+            return False
+        longer = self._ask(replace(request, text=request.text + _PADDING, max_tokens=16), patient=False)
         if longer.fault and longer.fault.kind != "question":  # a server that says "too long" does not cut
             raise Stop(longer.fault)
-        return 0 < (longer.input_tokens or 0) <= (reply.input_tokens or 0)
+        return 0 < (longer.input_tokens or 0) <= tokens
 
     def _call(self, request: Request, tries: _Tries) -> Reply:
-        """One attempt, and another for each rejection that a change to the request may cure."""
-        most_tokens = self._accepted_cap
+        """Make one attempt, and another for each rejection that a cure or a lower token cap may get past."""
         while True:
-            reply, cap = self._attempt(request, tries, most_tokens)
-            fault = reply.fault
-            if not fault:
-                self._accepted_cap = min(self._accepted_cap, most_tokens)
+            reply, cap = self._attempt(request, tries)
+            if not (fault := reply.fault):
+                regained = 2 if reply.finish_reason == "budget" else 1  # a cap that cuts answers was lowered too far
+                self._most_tokens = min(self._most_tokens, tries.most_tokens) * regained
                 return reply
             if fault.cure:
                 tries.cures += (fault.cure,)
-            elif cap and cap >= 2 * _LEAST_CAP_TOKENS and fault.kind not in _RETRIED and "token" in fault.detail:
-                most_tokens, tries.cures = cap // 2, ()  # the budget's cap may be more than this model takes
+            elif (lower := self._lower_cap(request, fault, cap)) < cap:
+                tries.most_tokens, tries.cures = lower, ()
+                if fault.kind == "busy":  # the lower cap goes with the next retry, after the wait
+                    return reply
             else:
                 return reply
 
-    def _attempt(self, request: Request, tries: _Tries, most_tokens: int) -> tuple[Reply, int | None]:
-        """The reply, and the cap that the budget put on it."""
+    def _lower_cap(self, request: Request, fault: Fault, cap: int) -> int:
+        """Give the token cap to try after this fault. It is no lower than `cap` unless that may be the cause."""
+        afforded = re.search(r"can only afford (\d+)", fault.detail)  # OpenRouter, when little credit is left
+        if afforded and int(afforded[1]) >= _LEAST_AFFORDED_TOKENS:
+            return min(int(afforded[1]), VERY_LONG_TOKENS) * 9 // 10
+        if afforded or cap == longest_tokens(request) or re.search("RPM|requests per|call rate", fault.detail):
+            return cap
+        if fault.kind == "busy":  # Azure counts the cap against its tokens per minute
+            return max(cap // 4, _LEAST_CAP_TOKENS, *self.output_tokens)
+        is_too_high = fault.code == "long_wait" or (fault.kind not in _RETRIED and "token" in fault.detail)
+        return max(cap // 2, _LEAST_CAP_TOKENS) if is_too_high else cap
+
+    def _attempt(self, request: Request, tries: _Tries) -> tuple[Reply, int]:
+        """Send the request once, and pay for it. Gives the reply, and the most tokens that it was allowed."""
         if self.contender.is_imported:  # nothing is called, so nothing is counted
-            return billed(self.contender, request, self.target.send(request, self.contender.timeout_s)), None
+            return billed(self.contender, request, self.target.send(request, self.contender.timeout_s)), 0
         recent = self.output_tokens[-20:]
-        usual_tokens = sum(recent) / max(1, len(recent))
         with (
             self._pace.turn(self._raise_if_ended) as is_alone,
-            self.budget.call(request, self._price, usual_tokens, self._threads) as allowed,
+            self.budget.call(
+                request, self._price, sum(recent) / len(recent) if any(recent) else 1, self._threads
+            ) as paid_tokens,
         ):
-            cap = allowed and min(allowed, most_tokens)
-            sent = replace(request, max_tokens=cap) if cap else request
+            cap = min(paid_tokens, self._most_tokens, tries.most_tokens)
+            sent = replace(request, max_tokens=cap) if cap < longest_tokens(request) else request
             tries.began_at = tries.began_at or perf_counter()
             reply = self.target.send(sent, self.contender.timeout_s, tries.cures)
-            wait_s, alone = perf_counter() - tries.began_at, is_alone()
+            reply.wait_s, reply.alone = perf_counter() - tries.began_at, is_alone()
             reply = billed(self.contender, request, reply)
             self.budget.pay(reply.cost or 0.0)
         tries.count += 1
@@ -278,17 +291,16 @@ class Asker:
             self._has_answered, self._failing_since, self._outage_waits = True, math.inf, 0
         if reply.written_tokens:
             self.output_tokens.append(reply.written_tokens)
-        if cap and reply.finish_reason == "length" and (reply.output_tokens or cap) >= 0.9 * cap:
+        if sent is not request and reply.finish_reason == "length" and (reply.output_tokens or cap) >= 0.9 * cap:
             reply.finish_reason = "budget"
-        reply.attempts, reply.rejections, reply.wait_s, reply.alone = tries.count, tries.rejections, wait_s, alone
-        tries.last_reply = reply
+        reply.attempts, reply.rejections, tries.last_reply = tries.count, tries.rejections, reply
         return reply, cap
 
     def _wait(self, fault: Fault, usual_s: float, *, aloud: bool = False) -> None:
+        """Wait as long as the server asks, or else the usual time. A long wait is announced."""
         wait_s = usual_s if fault.wait_s is None else max(fault.wait_s, usual_s * aloud)
         if aloud or (self._patient and wait_s > RETRY_WAITS_S[-1]):
-            state = "is busy" if fault.kind == "busy" else "does not answer"
-            print(f"\n{self.contender.name}: the server {state}; waiting {wait_s:g} s.", file=sys.stderr, flush=True)
+            print(f"\n{self.contender.name}: the server is busy or down; waiting {wait_s:g} s.", file=sys.stderr)
         self._ended.wait(wait_s)
 
     def _end(self, why: BaseException) -> None:
@@ -305,7 +317,9 @@ RECOVERY_S = 2.0  # after a rate limit, one more call at once is tried this ofte
 _LOOK_EVERY_S = 0.1
 
 
-class Pace:
+class _Pace:
+    """Spaces the calls by `pause_s`, and lets fewer through at once after a rate limit."""
+
     def __init__(self, pause_s: float) -> None:
         self._pause_s = pause_s
         self._changed = threading.Condition()
@@ -335,7 +349,7 @@ class Pace:
                 self._changed.notify()
 
     def slow_down(self, wait_s: float) -> None:
-        """No more calls at once than the server has accepted, and none before the time that it asks for."""
+        """Allow no more calls at once than the server has accepted, and none before the time that it asks for."""
         with self._changed:
             self._most_at_once, self._slowed_at = max(1, self._in_flight), monotonic()
             self._hold(wait_s)
@@ -347,27 +361,10 @@ class Pace:
         self._not_before = max(self._not_before, monotonic() + wait_s)
 
 
-PADDING = "\n\n" + "Fin du message. " * 8
-_MIN_CONTEXT_TOKENS = 256
-# Tokenizers split text about here before they merge anything, so there are hardly fewer tokens than such pieces.
-_PIECE = re.compile(r"[^\W\d_]+|\d{1,3}")
-
-
 def is_plainly_cut(prompt: str, reply: Reply) -> bool:
-    pieces = len(_PIECE.findall(prompt)) if len(prompt) > _MIN_CONTEXT_TOKENS else 0
+    """Tell whether a long prompt got far too low a token count, or no count and no reply at all."""
+    # Tokenizers split text about here before they merge anything, so there are hardly fewer tokens than pieces.
+    pieces = len(re.findall(r"[^\W\d_]+|\d{1,3}", prompt))
     if pieces < _MIN_CONTEXT_TOKENS:
         return False
-    if reply.input_tokens:
-        return reply.input_tokens < 0.8 * pieces
-    return reply.status == "answered" and not (reply.text or reply.reasoning or reply.output_tokens)
-
-
-def may_be_stuck(reply: Reply) -> bool:
-    """The count is at a usual context size, or comes from Ollama, which cuts at any size that it was given.
-
-    An honest prompt can have that length too: only a longer one that counts no more tokens proves the cut.
-    """
-    tokens = reply.input_tokens or 0
-    if tokens < _MIN_CONTEXT_TOKENS:
-        return False
-    return reply.fingerprint == OLLAMA or any(abs(tokens - 2**power) <= 8 for power in range(9, 22))
+    return reply.input_tokens < 0.8 * pieces if reply.input_tokens else reply.is_empty and not reply.output_tokens

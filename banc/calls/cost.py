@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from banc.calls.protocol import ANY_SERVER, PROVIDERS
-from banc.calls.reply import Fault, Reply
-from banc.calls.request import Contender, Request, estimated_tokens
+from banc.calls.protocol import provider_of
+from banc.calls.reply import Fault, Reply, estimated_tokens
+from banc.calls.request import Contender, Request
 from banc.errors import BancError
 
-Price = dict[str, Any]  # the four prices per million tokens, and their currency
+Price = dict[str, Any]  # the four prices per million tokens, their currency, and `of_alias` if so
 
+_TOKENS_PER_IMAGE = 1500
 _LIBRARY_NAMES = {
     "input_price": "input_mtok",
     "cached_price": "cache_read_mtok",
@@ -24,53 +25,77 @@ _LIBRARY_NAMES = {
 
 
 def tariff(contender: Contender, reply: Reply | None = None) -> Price | None:
-    """Hers, else the library's for the model that the server names, since an alias moves on, else for the one asked."""
-    provider = PROVIDERS.get(contender.provider or "", ANY_SERVER)
+    """Give the price of banc.toml, else the list price of the model that answered, else of the one asked for."""
+    provider = provider_of(contender)
     if "input_price" in contender.price:
         return _completed(contender.price)
     if provider.self_hosted and not contender.model.endswith("cloud"):  # Ollama relays those to its service
         return _completed({"input_price": 0, "output_price": 0, "currency": None})
-    for model in filter(None, [reply and reply.served_model, contender.model]):
+    for model in filter(None, [reply.served_model if reply else None, contender.model]):
         if provider.price_id and (listed := _listed(provider.price_id, model, int(time.time() // 60))):
             input_tokens = (reply and reply.input_tokens) or 0
-            return _completed({name: _at(price, input_tokens) for name, price in listed.items()} | {"currency": "USD"})
+            price = _completed({name: _at(price, input_tokens) for name, price in listed.items()} | {"currency": "USD"})
+            return _marked_if_alias(price, model)
     return None
 
 
-def charged(reply: Reply, price: Price, request: Request) -> Reply:
-    """A copy that bears its cost at this price."""
+def billed(contender: Contender, request: Request, reply: Reply) -> Reply:
+    """Give a new reply its cost. The provider's own figure stands, unless banc.toml has a price."""
+    is_billed = reply.cost is not None and "input_price" not in contender.price
+    price = None if is_billed else tariff(contender, reply)
+    return _charged(reply, price, request) if price else reply
+
+
+def repriced(contender: Contender, request: Request, reply: Reply, stated: Price) -> Reply:
+    """Give a stored reply with its cost of today: at the price that banc.toml now states, if there is one."""
+    if reply.status == "error":
+        return reply
+    if stated:
+        return _charged(reply, _completed(stated), request)
+    if not (reply.cost and reply.price):
+        return reply
+    price = _marked_if_alias(reply.price, reply.served_model or contender.model)  # 0.2.0 stored no such mark
+    return replace(reply, price=price, cost_estimated=reply.cost_estimated or "of_alias" in price)
+
+
+def prompt_tokens(request: Request) -> int:
+    """Estimate the input tokens of a request before it is sent."""
+    texts = request.system, request.prompt, *(request.history or []), str(request.tools or "")
+    return estimated_tokens(*texts) + _TOKENS_PER_IMAGE * len(request.images)
+
+
+def _charged(reply: Reply, price: Price, request: Request) -> Reply:
+    """Give a copy of the reply that bears its cost at this price."""
     if reply.fault and reply.output_tokens is None:  # the model did no work
-        return replace(reply)
-    price = _completed(price)
-    read, written = reply.input_tokens, reply.output_tokens
-    is_estimate = (read is None or written is None) and bool(price["input_price"] or price["output_price"])
-    if read is None:
-        read = request.estimated_tokens
-    if written is None:
-        written = estimated_tokens(reply.text, reply.reasoning, *(call["arguments"] for call in reply.tool_calls)) + 1
+        return reply
+    is_guessed = None in (reply.input_tokens, reply.output_tokens) and _is_paid(price)
+    read = prompt_tokens(request) if reply.input_tokens is None else reply.input_tokens
     cached = min(reply.cached_tokens or 0, read)
     stored = min(reply.cache_write_tokens or 0, read - cached)
-    counts = read - cached - stored, cached, stored, written
+    counts = read - cached - stored, cached, stored, reply.written_tokens
     cost = sum(count * price[name] for count, name in zip(counts, _LIBRARY_NAMES, strict=True)) / 1e6
+    is_estimate = is_guessed or "of_alias" in price
     return replace(reply, cost=cost, currency=price["currency"], price=price, cost_estimated=is_estimate)
 
 
-def billed(contender: Contender, request: Request, reply: Reply) -> Reply:
-    if reply.cost is not None and "input_price" not in contender.price:
-        return reply
-    price = tariff(contender, reply)
-    return reply if price is None else charged(reply, price, request)
+def _marked_if_alias(price: Price, model: str) -> Price:
+    """Mark the list price of an alias, which may be that of a model that the alias no longer leads to."""
+    return price | {"of_alias": True} if model.endswith("-latest") else price
+
+
+def _is_paid(price: Price) -> bool:
+    return bool(price["input_price"] or price["output_price"])
 
 
 def _completed(price: Price) -> Price:
-    """Cached tokens cost as much as the others, unless they have a price."""
+    """Fill in the prices of cached tokens, which cost as much as the others unless they have one."""
     currency = price["currency"] and price["currency"].upper()
     return {name: price.get(name, price["input_price"]) for name in _LIBRARY_NAMES} | {"currency": currency}
 
 
 @lru_cache(maxsize=64)
 def _listed(provider_id: str, model: str, minute: int) -> dict[str, Any] | None:
-    """Looked up once a minute, as some prices depend on the hour."""
+    """Look a model up in genai-prices: once a minute, as some prices depend on the hour."""
     from genai_prices import Usage, calc_price  # slow to import, and of no use to most runs
 
     try:
@@ -82,27 +107,33 @@ def _listed(provider_id: str, model: str, minute: int) -> dict[str, Any] | None:
 
 
 def _at(price: Any, input_tokens: int) -> float:
-    """Some prices rise for a long prompt."""
+    """Give the tier of a listed price that applies to a prompt of this length."""
     reached = [tier.price for tier in getattr(price, "tiers", []) if input_tokens > tier.start]
     return float(reached[-1] if reached else getattr(price, "base", price))
 
 
-VERY_LONG_TOKENS = 128_000
+VERY_LONG_TOKENS = 128_000  # a token cap this high is never sent
 _ROOM = 4  # calls that share the money each get enough for this many usual answers
 _ROUNDING = 1e-9
 
 
-class Stop(Exception):
-    """No further call is to be sent."""
+def longest_tokens(request: Request) -> int:
+    """Give the length of the longest answer that a request may get."""
+    return request.max_tokens or VERY_LONG_TOKENS
 
-    def __init__(self, fault: Fault, reply: Reply | None = None) -> None:
-        super().__init__(fault.code)
-        self.fault = fault
-        self.reply = reply  # to the last attempt at the request in hand, if one was made
+
+@dataclass(eq=False)
+class Stop(Exception):
+    """Raised when no further call is to be sent."""
+
+    fault: Fault
+    reply: Reply | None = None  # to the last attempt at the request in hand; None if it was never sent
 
 
 @dataclass
 class Budget:
+    """The caps on one command's money and calls, and what it has used of them. Threads may share one."""
+
     money: float | None = None
     max_calls: int | None = None
     calls: int = 0
@@ -111,18 +142,14 @@ class Budget:
     _changed: threading.Condition = field(default_factory=threading.Condition)
 
     @contextmanager
-    def call(
-        self, request: Request, price: dict[str, Any] | None, usual_tokens: float, sharers: int
-    ) -> Iterator[int | None]:
-        """Hold the money for one call. Gives the token cap that it allows, or None if it pays for any answer."""
+    def call(self, request: Request, price: Price | None, usual_tokens: float, sharers: int) -> Iterator[int]:
+        """Hold the money for one call, and give the number of output tokens that it pays for."""
         with self._changed:
-            while not (allowance := self._allowance(request, price, usual_tokens, sharers)):
-                self._changed.wait()
-            amount, cap = allowance
+            amount, tokens = self._allowance(request, price, usual_tokens, sharers)
             self.calls += 1
             self._held.append(amount)
         try:
-            yield cap
+            yield tokens
         finally:
             with self._changed:
                 self._held.remove(amount)
@@ -132,30 +159,28 @@ class Budget:
         with self._changed:
             self.spent += cost
 
-    def _allowance(
-        self, request: Request, price: dict[str, Any] | None, usual_tokens: float, sharers: int
-    ) -> tuple[float, int | None] | None:
-        """The amount and its cap, or None while the calls in flight hold too much."""
-        if self.max_calls is not None and self.calls >= self.max_calls:
-            raise Stop(Fault("max_calls"))
-        if self.money is None or not price or not (price["input_price"] or price["output_price"]):
-            return 0.0, None
-        left = self.money * (1 + _ROUNDING) - self.spent
-        prompt_cost, token_cost = request.estimated_tokens * price["input_price"] / 1e6, price["output_price"] / 1e6
-        longest = request.max_tokens or VERY_LONG_TOKENS
-        usual, roomy = (prompt_cost + min(longest, times * max(1, usual_tokens)) * token_cost for times in (1, _ROOM))
-        if usual > left:
-            raise Stop(Fault("budget"))
-        free = left - sum(self._held)
-        if self._held and free < roomy:
-            return None
-        share = min(free, max(left / sharers, roomy))
-        tokens = min(longest, int((share - prompt_cost) / token_cost + _ROUNDING)) if token_cost else longest
-        return prompt_cost + tokens * token_cost, tokens if tokens < longest else None
+    def _allowance(self, request: Request, price: Price | None, usual_tokens: float, sharers: int) -> tuple[float, int]:
+        """Give an amount and the output tokens that it pays for. It waits while the calls in flight hold too much."""
+        longest = longest_tokens(request)
+        while self.max_calls is None or self.calls < self.max_calls:
+            if self.money is None or not price or not _is_paid(price):
+                return 0.0, longest
+            left = self.money * (1 + _ROUNDING) - self.spent
+            prompt_cost, token_cost = prompt_tokens(request) * price["input_price"] / 1e6, price["output_price"] / 1e6
+            usual, roomy = (prompt_cost + min(longest, times * usual_tokens) * token_cost for times in (1, _ROOM))
+            if usual > left:
+                raise Stop(Fault("budget"))
+            free = left - sum(self._held)
+            if free >= roomy or not self._held:
+                share = min(free, max(left / sharers, roomy))
+                tokens = min(longest, int((share - prompt_cost) / token_cost + _ROUNDING)) if token_cost else longest
+                return prompt_cost + tokens * token_cost, tokens
+            self._changed.wait()
+        raise Stop(Fault("max_calls"))
 
 
 def check_prices(contenders: Iterable[Contender]) -> None:
-    """A budget can be kept only if every price is known, in one currency."""
+    """Refuse a budget unless every price is known, in one currency."""
     currencies = set()
     for contender in contenders:
         if contender.is_imported:
@@ -165,8 +190,8 @@ def check_prices(contenders: Iterable[Contender]) -> None:
                 f"A budget cannot be kept: no price is known for {contender.entry}. Give it `input_price`, "
                 f'`output_price` and `currency` under [models."{contender.entry}"] in banc.toml, or use max_calls.'
             )
-        if price["input_price"] or price["output_price"]:
-            currencies.add(price["currency"].upper())
+        if _is_paid(price):
+            currencies.add(price["currency"])
     if len(currencies) > 1:
         raise BancError(
             f"One budget cannot cover prices in {' and '.join(sorted(currencies))}: "

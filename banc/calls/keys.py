@@ -22,12 +22,12 @@ _ERROR_CHARS = 400
 
 
 def is_telling(value: str) -> bool:
-    """A short key or a plain word is a placeholder such as `ollama`, which an answer may hold in good faith."""
+    """Tell a real key from a placeholder such as `ollama`, which an answer may hold in good faith."""
     return len(value) >= (16 if value.isalpha() else 8)
 
 
 def known_keys() -> dict[str, str]:
-    """The value of each variable that is named like a key, or that banc.toml takes a key from."""
+    """Give the value of each variable that is named like a key, or that banc.toml takes a key from."""
     variables = env_file() | {name: value for name, value in os.environ.items() if value}
     named = []
     with suppress(BancError):  # a report needs no banc.toml
@@ -39,16 +39,17 @@ def known_keys() -> dict[str, str]:
 
 
 def holes(*templates: Any) -> list[str]:
-    """The variables that are named as ${NAME}, at any depth."""
+    """List the variables that are named as ${NAME}, at any depth."""
     return list(dict.fromkeys(HOLE.findall(repr(templates))))
 
 
 def expanded(template: Any, value_of: Callable[[str], str] = variable) -> Any:
+    """Replace each ${NAME} by its value, at any depth."""
     return _mapped(template, lambda _, text: HOLE.sub(lambda hole: value_of(hole[1]), text))
 
 
 def without_keys(fields: dict[str, Any]) -> dict[str, Any]:
-    """`extra` or `headers`, with a mask in place of each key that is written out."""
+    """Give `extra` or `headers` with a mask in place of each key that is written out."""
     keys = known_keys().values() if fields else ()
 
     def masked(field: str, text: str) -> str:
@@ -59,6 +60,7 @@ def without_keys(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _mapped(node: Any, change: Callable[[str, str], str], field: str = "") -> Any:
+    """Apply `change(field, text)` to each text of a JSON value."""
     if isinstance(node, dict):
         return {name: _mapped(value, change, name) for name, value in node.items()}
     if isinstance(node, list):
@@ -67,7 +69,7 @@ def _mapped(node: Any, change: Callable[[str, str], str], field: str = "") -> An
 
 
 def hide_keys(text: str, secrets: Iterable[str], mask: str = HIDDEN) -> str:
-    """For a model's words, where only a whole key is touched."""
+    """Mask each whole key in a model's words, and touch nothing else."""
     for secret in secrets:
         if is_telling(secret):
             text = text.replace(secret, mask).replace(quote(secret, safe=""), mask)
@@ -75,7 +77,7 @@ def hide_keys(text: str, secrets: Iterable[str], mask: str = HIDDEN) -> str:
 
 
 def safe_line(text: str, secrets: list[str]) -> str:
-    """An error's words, fit for a terminal. Servers echo a short key whole, and the start or the end of a long one."""
+    """Put an error on one line without any key, nor its start or its end, which servers echo."""
     traces = [trace for secret in secrets if is_telling(secret) for trace in (secret[:8], secret[-4:])]
 
     def hide(word: re.Match[str]) -> str:
@@ -88,6 +90,7 @@ def safe_line(text: str, secrets: list[str]) -> str:
 
 
 def one_line(text: str) -> str:
+    """Shorten a text to one line that is safe to print."""
     return " ".join("".join(char if char.isprintable() else " " for char in text[:_ERROR_CHARS]).split())
 
 
@@ -99,7 +102,7 @@ _LOGIN = re.compile(r"(?<=://)[^/?#]*(?=@)")
 
 
 def public_address(base_url: str) -> str:
-    """Host, port and path, and the query items that are written out. Changing a key leaves it as it is."""
+    """Give the address as a run stores it: host, port, path, and the query items that are written out."""
     keys = known_keys()
     _refuse_keys(base_url, keys)
 
@@ -120,7 +123,7 @@ def public_address(base_url: str) -> str:
 
 
 def whole_url(base_url: str, path: str = "chat/completions") -> str:
-    """A `path` that starts with a slash stands beside /v1, and any other under it."""
+    """Give the URL to call, keys included. A `path` that starts with a slash goes beside /v1, any other under it."""
     head, _, query = base_url.strip().partition("#")[0].partition("?")
     parts = _parsed(expanded(_LOGIN.sub(lambda login: expanded(login[0], _quoted), head)))
     path = parts.path.removesuffix("/v1") + path if path.startswith("/") else f"{parts.path}/{path}"
@@ -128,7 +131,7 @@ def whole_url(base_url: str, path: str = "chat/completions") -> str:
 
 
 def url_secrets(base_url: str) -> list[str]:
-    """All that variables give to the query and the login, which travels in base 64."""
+    """List all that variables give to the query and the login, which travels in base 64."""
     parts = urlsplit(whole_url(base_url))
     values = [item.rpartition("=")[2] for item in parts.query.split("&") if item not in base_url]
     if login := parts.netloc.rpartition("@")[0]:
@@ -151,7 +154,7 @@ def _parsed(url: str) -> SplitResult:
 
 
 def _refuse_keys(base_url: str, keys: dict[str, str]) -> None:
-    """papermill and Jupyter save an address as it is typed. No message quotes it."""
+    """Refuse an address that holds a key, without quoting it: papermill and Jupyter save it as it is typed."""
     fix = "Put the secret in .env as MY_KEY=…, and write {} in its place (in single quotes in a shell)."
     login = _LOGIN.search(base_url)
     if login and not HOLE.fullmatch(login[0].rpartition(":")[2]):

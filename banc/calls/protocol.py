@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,8 @@ from banc.language import N_, _
 
 @dataclass(frozen=True)
 class Provider:
+    """What differs from one provider to the next. Anything else is learnt from the server's own errors."""
+
     url: str
     key_env: str | None = None
     price_id: str | None = None  # its name in genai-prices
@@ -21,8 +23,8 @@ class Provider:
     cap_field: str = "max_tokens"
     ask_for_usage: bool = True  # False where usage comes unasked and `stream_options` may be rejected
     key_header: str | None = None  # in place of `Authorization: Bearer`
-    fields: dict[str, Any] = field(default_factory=dict)
-    caveat: str = ""
+    fields: dict[str, Any] = field(default_factory=dict)  # added to each request
+    caveat: str = ""  # for the report
 
 
 ANY_SERVER = Provider("", "BANC_API_KEY")
@@ -70,11 +72,15 @@ PROVIDERS = {
 }
 
 
+def provider_of(contender: Contender) -> Provider:
+    return PROVIDERS.get(contender.provider or "", ANY_SERVER)
+
+
 SCHEMA_CURES = ("schema_not_streamed", "no_schema")
 _CAPS = ("max_tokens", "max_completion_tokens")
 _NOT_FOR_A_WARM_UP = ("response_format", "tools", "tool_choice", "parallel_tool_calls")
 _UNSUPPORTED = r"support|permitted|forbidden|unknown|unrecogni|unexpected|deprecated|instead"
-# Each cure, and the words of a server's rejection that call for it.
+# A cure is a change to a request that a server rejected. Here is each one, and the words that call for it.
 _CURES = {
     "top_p_1": r"top_p must be 1",
     "no_reasoning": r"^(?=.*\btools\b).*reasoning_effort",
@@ -89,6 +95,7 @@ _CURES = {
 
 
 def messages(request: Request, system_in_question: bool = False) -> list[dict[str, Any]]:
+    """Give the conversation in OpenAI's format."""
     system, turns = request.system, [*(request.history or []), request.prompt]
     if system_in_question:
         system, turns[0] = "", f"{system}\n\n{turns[0]}"
@@ -104,7 +111,7 @@ def messages(request: Request, system_in_question: bool = False) -> list[dict[st
 
 
 def request_body(request: Request, provider: Provider, extra: dict[str, Any], cures: Collection[str]) -> dict[str, Any]:
-    """`extra` is the request's, with its variables expanded."""
+    """Build the JSON that is sent. `extra` is the request's own, with its variables expanded."""
     body: dict[str, Any] = {"model": request.model, "messages": messages(request, "system_in_question" in cures)}
     body |= {"temperature": 0, "stream": True} | provider.fields | extra
     if request.max_tokens:  # of two caps, the lower one holds: a budget may depend on it
@@ -132,7 +139,7 @@ def request_body(request: Request, provider: Provider, extra: dict[str, Any], cu
 
 
 def applying(cures: Collection[str], request: Request) -> list[str]:
-    """Those of the cures that change this request."""
+    """Keep the cures that would change this request."""
     needs = {
         "no_reasoning": request.tools or "tools" in request.extra,
         "schema_not_streamed": request.schema and "no_schema" not in cures,
@@ -144,14 +151,14 @@ def applying(cures: Collection[str], request: Request) -> list[str]:
 
 
 def cure_for(rejection: str, request: Request, tried: Collection[str]) -> str | None:
-    """The cure that a rejection names. Where it names none, the schema is the likeliest cause."""
+    """Give the untried cure that a rejection calls for. Where it names none, the schema is the likeliest cause."""
     named = [cure for cure, words in _CURES.items() if re.search(words, rejection, re.IGNORECASE | re.DOTALL)]
     untried = (cure for cure in [*named, "no_schema"] if cure not in tried)
     return next((cure for cure in untried if cure in applying([*tried, cure], request)), None)
 
 
 def _is_strict(node: Any) -> bool:
-    """OpenAI enforces a schema only when told that it is strict, and rejects that claim of one with an open object."""
+    """Tell whether every object of a schema is closed. OpenAI enforces only those, and rejects `strict` on others."""
     if isinstance(node, list):
         return all(map(_is_strict, node))
     if not isinstance(node, dict):
@@ -181,10 +188,10 @@ _VALUE_CHARS = 60
 _FIXED_TEMPERATURE = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9]|flash(-lite)?-latest)")
 
 
-def describe(contender: Contender, reply_departures: Iterable[str], served_model: str | None) -> list[str]:
-    codes = list(reply_departures)
+def describe(contender: Contender, codes: Collection[str], served_model: str | None) -> list[str]:
+    """Give the short notes, shown beside a score, on how a contender left the common protocol."""
     notes = [_(_NOTES[code]) for code in codes if code in _NOTES]
-    is_deployment = contender.provider == "azure" or ".azure.com/" in contender.address  # which she named herself
+    is_deployment = contender.provider == "azure" or ".azure.com/" in contender.address  # its name is free
     if served_model and not is_deployment and not is_same_model(contender.model, served_model):
         notes.append(_("answered by {model}", model=served_model))
     if "no_temperature" not in codes and _FIXED_TEMPERATURE.search(f"{contender.model} {served_model}"):
@@ -200,23 +207,25 @@ def describe(contender: Contender, reply_departures: Iterable[str], served_model
 
 
 def shown_extra(extra: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that a journal of format 1 may hold."""
+    """Give `extra` without the keys that a journal of format 1 may hold."""
     return without_keys(extra)
 
 
 def caveat(contender: Contender) -> str:
-    sentence = PROVIDERS.get(contender.provider or "", ANY_SERVER).caveat
+    """Give what the report should say of this provider, or an empty text."""
+    sentence = provider_of(contender).caveat
     return sentence and _(sentence)
 
 
 def is_same_model(asked: str, served: str) -> bool:
-    """A dated release of the model asked for, or a route to it, is that model; `gpt-4o-mini` is not `gpt-4o`."""
+    """Tell whether `served` is the model asked for, a dated release of it or a route to it."""
     ending = r"^.*/|[-:]latest$|:(nitro|floor|free|online|exacto)$"
     asked, served = (re.sub(ending, "", name.lower()) for name in (asked, served))
     return re.fullmatch(re.escape(asked) + r"([-@](\d{3,8}|(\d{4}-)?\d\d-\d\d))?", served) is not None
 
 
 def _short(value: Any) -> str:
+    """Show a value of `extra` in a note, or only its type if it is long or holds a schema."""
     text = json.dumps(value, ensure_ascii=False)
     if len(text) <= _VALUE_CHARS and '"properties"' not in text:
         return text

@@ -3,14 +3,12 @@
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from banc.calls.reply import Fault, Reply, server_fault
-from banc.calls.request import Request, estimated_tokens
+from banc.calls.reply import Fault, Reply, estimated_tokens, server_fault
+from banc.calls.request import Request
 from banc.reasoning import answer_spans, split_reasoning
 
 if TYPE_CHECKING:
@@ -18,171 +16,162 @@ if TYPE_CHECKING:
 
 Piece = tuple[float, str]  # when it came, and the text
 
-
-@dataclass
-class _Call:
-    id: Any
-    index: Any
-    name: str
-    arguments: str
-
-
-@dataclass
-class Heard:
-    content: list[Piece] = field(default_factory=list)
-    reasoning: list[Piece] = field(default_factory=list)
-    refusal: list[Piece] = field(default_factory=list)
-    written: list[Piece] = field(default_factory=list)  # all of these and the tool calls, as they came
-    calls: list[_Call] = field(default_factory=list)
-    first_call_s: float | None = None
-    summarised: bool = False  # the reasoning that came is a summary of the one that is counted
-    usage: dict[str, Any] = field(default_factory=dict)
-    finish: str | None = None
-    model: str | None = None
-    fingerprint: str | None = None
-    end_s: float = 0.0
+MAX_TEXT_CHARS = 1_000_000
+STALL_S = 60.0  # silent so long at the time limit, a model was not still writing: the server had stalled
+_BURST_S = 0.002  # tokens that arrive closer together than this came at once, and tell nothing of the speed
+_END_TOKENS, _UNSEEN_TOKENS = 2, 24  # counted but never streamed: as a rule, and at most
+_LOOP = re.compile(r"(?s)(.{4,300}?)\1{5}")  # the same passage six times, matched on a text read backwards
+_DATA_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?data:(.*)$", re.MULTILINE)
 
 
-def take(heard: Heard, event: dict[str, Any]) -> None:
-    heard.usage = dict(event.get("usage") or (event.get("x_groq") or {}).get("usage") or heard.usage)
-    heard.model = str(event.get("model") or "") or heard.model
-    heard.fingerprint = str(event.get("system_fingerprint") or "") or heard.fingerprint
-    choice = (event.get("choices") or [{}])[0]
-    heard.finish = str(choice.get("finish_reason") or "") or heard.finish
-    if "MALFORMED_FUNCTION_CALL" in str(choice.get("finish_reason")):  # Gemini then keeps the call to itself
-        heard.calls.append(_Call(None, None, "", ""))
-    delta = choice.get("delta") or choice.get("message") or {}
-    content = delta.get("content")
-    thought = delta.get("reasoning_content") or delta.get("reasoning") or delta.get("reasoning_details")
-    if isinstance(content, list):
-        thought = thought or [item.get("thinking") for item in content]
-    if any(isinstance(item, dict) and item.get("summary") for item in delta.get("reasoning_details") or []):
-        heard.summarised = True
-    for pieces, part in ((heard.reasoning, thought), (heard.content, content), (heard.refusal, delta.get("refusal"))):
-        if text := _text(part):
-            pieces.append((heard.end_s, text))
-            heard.written.append(pieces[-1])
-    for call in delta.get("tool_calls") or []:
-        _take_call(heard, call)
+class _Heard:
+    """What the events of one reply have said so far."""
+
+    def __init__(self) -> None:
+        # When it came, its kind ("content", "reasoning", "summary" of the reasoning, "refusal" or "call"), its text.
+        self.written: list[tuple[float, str, str]] = []
+        self.calls: list[dict[str, Any]] = []
+        self.usage: Any = None
+        self.finish = self.model = self.fingerprint = ""
+        self.end_s = 0.0
+
+    def pieces(self, *kinds: str) -> list[Piece]:
+        """Give the texts of these kinds, or of every kind, with the time of each."""
+        return [(at_s, text) for at_s, kind, text in self.written if kind in kinds or not kinds]
+
+    def count(self, *path: str) -> Any:
+        """Give a number of the server's usage, or None if it is absent or absurd."""
+        found = self.usage
+        for key in path:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found if type(found) in (int, float) and 0 <= found < 1e12 else None
+
+    def take(self, event: dict[str, Any]) -> Any:
+        """Take in one event. Gives the error that it reports, if it does."""
+        self.usage = event.pop("usage", None) or self.usage
+        choice = (event.pop("choices", None) or [{}])[0]
+        if event.get("error") or event.get("object") == "error" or event.keys() in ({"detail"}, {"message"}):
+            return event
+        if error := choice.get("error") or (event.get("x_groq") or {}).get("error"):
+            return error
+        self.model = str(event.get("model") or self.model)
+        self.fingerprint = str(event.get("system_fingerprint") or self.fingerprint)
+        if finish := choice.get("finish_reason"):
+            self.finish = "loop" if finish == "repetition" else str(finish)
+            if "MALFORMED_FUNCTION_CALL" in self.finish:  # Gemini then keeps the call to itself
+                self.calls.append({"name": "", "arguments": ""})
+        self._take_delta(choice.get("delta") or {})
+        if "delta" not in choice or not self.written:  # beside its deltas, Perplexity repeats the text so far
+            self._take_delta(choice.get("message") or {})
+        return None
+
+    def take_models_error(self, error: Any) -> bool:
+        """Take in an error that is the model's own doing, and so part of its answer. Tells whether this is one."""
+        said = error.get("error") if isinstance(error, dict) else None
+        said = said if isinstance(said, dict) else {}
+        code, message, text = said.get("code"), str(said.get("message")), str(said.get("failed_generation") or "")
+        if code == "tool_use_failed" or message.startswith("error parsing tool call"):  # Groq, Ollama
+            self.finish = "tool_use_failed"
+            self.calls.append({"name": "", "arguments": text})
+        elif code == "json_validate_failed":  # a program would have had no answer
+            self.finish, self.written = code, [(self.end_s, "refusal", text)]
+        elif "token repeat limit" in message:
+            self.finish = "loop"
+        else:
+            return self.finish == "length"  # OpenRouter follows it with "Token limit reached"
+        return True
+
+    def _take_delta(self, delta: dict[str, Any]) -> None:
+        content, details = delta.get("content"), delta.get("reasoning_details") or []
+        thought = delta.get("reasoning_content") or delta.get("reasoning") or details
+        if isinstance(content, list):  # Mistral
+            thought = thought or [item.get("thinking") for item in content]
+        thought_kind = "summary" if details and details[0].get("summary") else "reasoning"
+        for kind, part in ((thought_kind, thought), ("content", content), ("refusal", delta.get("refusal"))):
+            if part and (text := _text(part)):
+                self.written.append((self.end_s, kind, text))
+        for part in delta.get("tool_calls") or []:
+            self._take_call(part)
+
+    def _take_call(self, part: dict[str, Any]) -> None:
+        """Add a piece to the call that has its id, or else its index. A name after whole arguments starts a new one."""
+        function = part.get("function") or {}
+        name, arguments = str(function.get("name") or ""), function.get("arguments")
+        if not isinstance(arguments, str):
+            arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
+        if not name and not arguments:  # Gemini sends a thought's signature alone
+            return
+        self.written.append((self.end_s, "call", name + arguments))
+        key = "index" if part.get("id") in (None, "", "null") else "id"
+        call = next((call for call in reversed(self.calls) if part.get(key) in (None, call.get(key))), None)
+        if not call or (name and call["name"] and _is_json(call["arguments"])):
+            self.calls.append(part | {"name": name, "arguments": arguments})
+        else:
+            call["name"] += "" if name == call["name"] else name
+            call["arguments"] += arguments
 
 
-def _take_call(heard: Heard, part: dict[str, Any]) -> None:
-    """A new id starts a call; else the index finds it; else a name after whole arguments starts one."""
-    function = part.get("function") or {}
-    name, arguments = str(function.get("name") or ""), function.get("arguments")
-    if not isinstance(arguments, str):
-        arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
-    if not name and not arguments:  # Gemini sends a thought's signature alone
-        return
-    heard.written.append((heard.end_s, name + arguments))
-    heard.first_call_s = heard.first_call_s or heard.end_s
-    call_id, index = None if part.get("id") == "null" else part.get("id"), part.get("index")
-    same = (call for call in reversed(heard.calls) if (call.id == call_id if call_id else index in (None, call.index)))
-    call = next(same, None)
-    if not call or (name and call.name and _is_json(call.arguments)):
-        heard.calls.append(_Call(call_id, index, name, arguments))
+def read_reply(exchange: "Exchange", request: Request, hides_thinking: bool = False) -> Reply:
+    """Give the Reply of one exchange. With `hides_thinking`, its token count may include thinking that never came."""
+    body, heard = b"".join(exchange.blocks), _Heard()
+    streamed = not body.lstrip().startswith((b"{", b"["))
+    if exchange.interrupted:
+        fault: Fault | None = Fault("hung_up")
+    elif not exchange.sent:
+        fault = Fault("certificate" if exchange.untrusted else "unreachable", exchange.failure)
+    elif exchange.status >= 300:
+        fault = server_fault(exchange.status, exchange.headers, body.decode(errors="replace"), request)
+        with suppress(ValueError, RecursionError):
+            heard.end_s = exchange.elapsed_s
+            fault = None if heard.take_models_error(json.loads(body)) else fault
     else:
-        call.name += "" if name == call.name else name
-        call.arguments += arguments
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True
-
-
-def take_failed_generation(heard: Heard, error: Any) -> bool:
-    """Whether an error is the model's own doing, and so a wrong answer: Groq and Ollama report some as errors."""
-    said = error.get("error") if isinstance(error, dict) else None
-    if not isinstance(said, dict):
-        return False
-    code, message, text = said.get("code"), str(said.get("message")), str(said.get("failed_generation") or "")
-    if code == "tool_use_failed" or message.startswith("error parsing tool call"):
-        heard.finish = "tool_use_failed"
-        heard.calls.append(_Call(None, None, "", text))
-    elif code == "json_validate_failed":  # her program would have had no answer
-        heard.finish, heard.content, heard.refusal = code, [], [(heard.end_s, text)]
-    elif "token repeat limit" in message:
-        heard.finish = "loop"
-    else:
-        return False
-    return True
-
-
-def _text(part: Any) -> str:
-    if isinstance(part, list):
-        return "".join(map(_text, part))
-    if isinstance(part, dict):
-        return _text(part.get("text") or part.get("summary"))
-    return "" if part is None else str(part)
+        fault = _listen(heard, exchange, body, streamed, request) or _ending(heard, exchange, body, streamed)
+    if fault is None:
+        return _reply(heard, streamed, hides_thinking)
+    failed = _counted(Reply("refused" if fault.code == "filtered" else "error", fault=fault), heard)
+    if heard.written:  # the model was at work, which may be billed
+        failed.output_tokens = failed.output_tokens or max(
+            len(heard.written), estimated_tokens(_joined(heard.pieces()))
+        )
+    return failed
 
 
 def first_answer_s(pieces: list[Piece]) -> float | None:
-    content, ends = joined(pieces), list(accumulate(len(text) for _, text in pieces))
+    """Give the time of the first visible character of the answer, after any reasoning in the text."""
+    content, ends = _joined(pieces), list(accumulate(len(text) for _, text in pieces))
     for start, end in answer_spans(content):
         if visible := content[start:end].lstrip():
             return pieces[bisect_right(ends, end - len(visible))][0]
     return None
 
 
-def joined(pieces: list[Piece]) -> str:
-    return "".join(text for _, text in pieces)
-
-
-MAX_TEXT_CHARS = 1_000_000
-STALL_S = 60.0  # silent so long at the time limit, a model was not still writing: the server had stalled
-_BURST_S = 0.002  # tokens that arrive closer together than this came at once, and tell nothing of the speed
-_END_TOKENS, _UNSEEN_TOKENS = 2, 64  # counted but never streamed: as a rule, and at most
-_LOOP_CHARS, _LOOP_REPEATS, _LOOP_UNIT_CHARS = 24, 6, 300
-_DATA_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?data:(.*)$", re.MULTILINE)
-
-
-def read_reply(exchange: "Exchange", request: Request) -> Reply:
-    body, heard = b"".join(exchange.blocks), Heard()
-    streamed = not body.lstrip().startswith((b"{", b"["))
-    if not exchange.sent:
-        fault: Fault | None = Fault("certificate" if exchange.untrusted else "unreachable", exchange.failure)
-    elif exchange.status >= 300:
-        fault = server_fault(exchange.status, exchange.headers, body.decode(errors="replace"), request)
-        with suppress(ValueError, RecursionError):
-            if take_failed_generation(heard, json.loads(body)):
-                fault, heard.end_s = None, exchange.elapsed_s
-    else:
-        fault = _listen(heard, exchange, body, streamed, request) or _ending(heard, exchange, body, streamed)
-    if fault is None:
-        return _reply(heard, streamed)
-    failed = Reply("refused" if fault.code == "filtered" else "error", fault=fault)
-    if exchange.interrupted:
-        failed.status, failed.fault = "error", Fault("hung_up")
-    if exchange.status == 200 and (heard.written or heard.usage):  # the model was at work, which may be billed
-        _count_tokens(failed, heard.usage)
-        failed.output_tokens = max(
-            failed.output_tokens or 0, len(heard.written), estimated_tokens(joined(heard.written))
-        )
-    return failed
-
-
-def _listen(heard: Heard, exchange: "Exchange", body: bytes, streamed: bool, request: Request) -> Fault | None:
-    try:
-        for heard.end_s, event in _events(exchange, body, streamed):
-            if not (error := _error_in(event)):
-                take(heard, event)
-            elif take_failed_generation(heard, error):
-                break
-            else:
-                heard.usage = dict(event.get("usage") or heard.usage)
-                return server_fault(200, exchange.headers, json.dumps(error, ensure_ascii=False), request)
-    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-        return Fault("not_a_completion")
+def _listen(heard: _Heard, exchange: "Exchange", body: bytes, streamed: bool, request: Request) -> Fault | None:
+    """Take in every event, and give the fault that one of them shows, if any."""
+    ends = list(accumulate(map(len, exchange.blocks)))
+    # Lines are split as bytes and decoded whole, so accents survive any chunking.
+    lines = ((line.end(1), line[1].strip()) for line in _DATA_LINE.finditer(body)) if streamed else [(len(body), body)]
+    for end, data in lines:
+        heard.end_s = exchange.arrivals_s[bisect_left(ends, end)]
+        if data == b"[DONE]" and heard.usage and not heard.finish:  # Snowflake gives no finish reason
+            is_at_the_cap = request.max_tokens and heard.count("completion_tokens") == request.max_tokens
+            heard.finish = "length" if is_at_the_cap else "stop"
+        if data in (b"[DONE]", b""):
+            continue
+        try:
+            event = json.loads(data.decode(errors="replace"))
+            error = heard.take(event[0] if isinstance(event, list) else event)
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+            return None if end == len(body) else Fault("not_a_completion")  # a last line may have been cut short
+        if error:
+            is_the_models = heard.take_models_error(error)
+            said = json.dumps(error, ensure_ascii=False)
+            return None if is_the_models else server_fault(200, exchange.headers, said, request)
     return None
 
 
-def _ending(heard: Heard, exchange: "Exchange", body: bytes, streamed: bool) -> Fault | None:
-    """Why a reply is not whole. One that the model itself would not end is given its finish reason."""
-    if heard.finish in ("error", "insufficient_system_resource", "abort"):
+def _ending(heard: _Heard, exchange: "Exchange", body: bytes, streamed: bool) -> Fault | None:
+    """Say why a reply is not whole. One that the model itself would not end is given a finish reason instead."""
+    if heard.finish in ("error", "insufficient_system_resource", "abort", "aborted"):
         return Fault("gave_up", heard.finish)
     if heard.finish or (heard.written and not streamed):
         return None
@@ -191,116 +180,96 @@ def _ending(heard: Heard, exchange: "Exchange", body: bytes, streamed: bool) -> 
         return None
     if exchange.limit == "time":
         return Fault("timeout", f"{exchange.elapsed_s:.1f}")
-    if exchange.limit or body.lstrip().startswith(b"<"):
-        return Fault("web_page")
-    text = joined(heard.written)
-    is_layout = exchange.failure and not re.search(r"[^\W_]", text[-_LOOP_CHARS:])  # a table's rule, or an indent
-    if _ends_in_a_loop(text) and not (is_layout or exchange.interrupted):  # Ollama ends one with no finish chunk
+    if not exchange.failure and _LOOP.match(_joined(heard.pieces())[::-1]):  # Ollama ends one with no finish chunk
         heard.finish = "loop"
         return None
-    return Fault("unfinished") if exchange.status else Fault("dropped", exchange.failure)
+    return Fault("unfinished" if heard.written or exchange.failure or b"data:" in body else "not_a_completion")
 
 
-def _ends_in_a_loop(text: str) -> bool:
-    for size in range(1, _LOOP_UNIT_CHARS):
-        span = max(_LOOP_CHARS, size * _LOOP_REPEATS)
-        if len(text) >= span and text[-span:-size] == text[size - span :]:
-            return True
-    return False
-
-
-def _events(exchange: "Exchange", body: bytes, streamed: bool) -> Iterator[tuple[float, dict[str, Any]]]:
-    """Lines are split as bytes and decoded whole, so accents survive any chunking."""
-    ends = list(accumulate(map(len, exchange.blocks)))
-    lines = ((line.end(1), line[1].strip()) for line in _DATA_LINE.finditer(body)) if streamed else [(len(body), body)]
-    for end, data in lines:
-        try:
-            event = {} if data in (b"[DONE]", b"") else json.loads(data.decode(errors="replace"))
-        except ValueError:
-            if end == len(body):
-                return  # cut short
-            raise
-        yield exchange.arrivals_s[bisect_left(ends, end)], event[0] if isinstance(event, list) else event
-
-
-def _error_in(event: dict[str, Any]) -> Any:
-    if event.get("error") or event.get("object") == "error" or event.keys() in ({"detail"}, {"message"}):
-        return {key: value for key, value in event.items() if key not in ("choices", "usage")}
-    return (event.get("x_groq") or {}).get("error") or (event.get("choices") or [{}])[0].get("error")
-
-
-def _reply(heard: Heard, streamed: bool) -> Reply:
-    content = joined(heard.content)
-    inline_reasoning, text = split_reasoning(content)
-    reasoning = joined(heard.reasoning).strip() or inline_reasoning
+def _reply(heard: _Heard, streamed: bool, hides_thinking: bool) -> Reply:
+    """Build the Reply of an exchange that did not fail."""
+    content, refusal = heard.pieces("content"), heard.pieces("refusal")
+    inline_reasoning, text = split_reasoning(_joined(content))
+    reasoning = _joined(heard.pieces("reasoning", "summary")).strip() or inline_reasoning
     finish = "size limit" if len(text) > MAX_TEXT_CHARS else heard.finish or "stop"
-    reply = Reply("answered", _whole(text), _whole(reasoning), latency_s=heard.end_s, finish_reason=finish)
-    reply.served_model, reply.fingerprint = heard.model, heard.fingerprint
-    reply.tool_calls = [{"name": _whole(call.name), "arguments": _whole(call.arguments)} for call in heard.calls]
-    if heard.refusal or finish.startswith(("content_filter", "refusal")):
-        reply.status, reply.text = "refused", reply.text or _whole(joined(heard.refusal))
+    reply = _counted(Reply("answered", _whole(text), _whole(reasoning), finish_reason=finish), heard)
+    reply.served_model, reply.fingerprint = heard.model or None, heard.fingerprint or None
+    reply.tool_calls = [{key: _whole(call[key]) for key in ("name", "arguments")} for call in heard.calls]
+    if refusal or finish.startswith(("content_filter", "refusal")):
+        reply.status, reply.text = "refused", reply.text or _whole(_joined(refusal))
     elif finish.endswith(("length", "limit", "loop")):
         reply.status = "truncated"
 
-    _count_tokens(reply, heard.usage)
-    if not (text or reasoning or heard.calls or heard.refusal) and reply.status != "truncated":
-        reply.latency_s = None  # saying nothing is no speed
-    elif heard.written and not streamed:
+    if not (text or reasoning or heard.calls or refusal or reply.status == "truncated"):
+        return reply  # saying nothing is no speed
+    reply.latency_s = heard.end_s
+    if heard.written and not streamed:
         reply.departures.append("not_streamed")
     elif heard.written:
         reply.ttft_s, reply.last_text_s = heard.written[0][0], heard.written[-1][0]
-        reply.first_answer_s = min(filter(None, [first_answer_s(heard.content), heard.first_call_s]), default=None)
-        reply.tokens_per_s = _tokens_per_s(heard, reply)
+        starts_s = [first_answer_s(content), *(at_s for at_s, _ in heard.pieces("call"))]
+        reply.first_answer_s = min(filter(None, starts_s), default=None)
+        reply.tokens_per_s = _tokens_per_s(heard, reply, hides_thinking)
     return reply
 
 
-def _tokens_per_s(heard: Heard, reply: Reply) -> float | None:
-    """Of the tokens that were streamed after the first chunk, however many that one held."""
-    tokens, pieces = _count(heard.usage, "completion_tokens") or 0, heard.written
-    reasoning_tokens = _count(heard.usage, "completion_tokens_details", "reasoning_tokens") or 0
-    if (heard.summarised or not reply.reasoning) and reply.output_tokens == tokens:
-        tokens -= reasoning_tokens
-    if heard.summarised:
-        if not reasoning_tokens:
-            return None
-        thoughts = set(heard.reasoning)
-        pieces = [piece for piece in pieces if piece not in thoughts]
-    first = [piece for piece in pieces if piece[0] < pieces[0][0] + _BURST_S]
-    chars = len(joined(pieces))
-    # Far more tokens than characters: the count includes reasoning that never came.
-    if len(first) == len(pieces) or tokens > chars + _UNSEEN_TOKENS:
+def _tokens_per_s(heard: _Heard, reply: Reply, hides_thinking: bool) -> float | None:
+    """Give the speed of the tokens streamed after the first chunk, or None if hidden ones may be counted with them."""
+    tokens, pieces = heard.count("completion_tokens") or 0, heard.pieces("content", "reasoning", "refusal", "call")
+    thought_tokens = heard.count("completion_tokens_details", "reasoning_tokens")
+    is_summarised = bool(heard.pieces("summary"))
+    if (hides_thinking and thought_tokens is None) or (is_summarised and not thought_tokens):
+        return None
+    if (is_summarised or not reply.reasoning) and reply.output_tokens == tokens:
+        tokens -= thought_tokens or 0
+    first, text = [piece for piece in pieces if piece[0] < pieces[0][0] + _BURST_S], _joined(pieces)
+    # Far more tokens than the text can hold: the count includes reasoning that never came.
+    if len(first) == len(pieces) or tokens > 2 * max(len(pieces), estimated_tokens(text)) + _UNSEEN_TOKENS:
         return None
     one_a_chunk = tokens <= len(pieces) + _END_TOKENS
-    later_tokens = tokens - max(len(first), 0 if one_a_chunk else tokens * len(joined(first)) / chars)
+    later_tokens = tokens - max(len(first), 0 if one_a_chunk else tokens * len(_joined(first)) / len(text))
     window_s = pieces[-1][0] - first[-1][0]
     return later_tokens / window_s if later_tokens > 0 and window_s >= _BURST_S else None
 
 
-def _count_tokens(reply: Reply, usage: dict[str, Any]) -> None:
-    """Fill in the counts and the provider's own figure."""
-    prompt, completion, total = (_count(usage, f"{name}_tokens") for name in ("prompt", "completion", "total"))
-    cost = _count(usage, "cost")
-    if usage.get("is_byok"):  # OpenRouter then gives its own fee alone, and the host bills the rest
-        upstream = _count(usage, "cost_details", "upstream_inference_cost")
-        cost = upstream + (cost or 0) if upstream else None
+def _counted(reply: Reply, heard: _Heard) -> Reply:
+    """Fill in the server's token counts, and its own figure for the cost."""
+    prompt, completion, total = (heard.count(f"{name}_tokens") for name in ("prompt", "completion", "total"))
+    cost = heard.count("cost")
+    if cost is not None and heard.usage.get("is_byok"):  # OpenRouter gives its fee alone, and the host bills the rest
+        upstream = heard.count("cost_details", "upstream_inference_cost")
+        cost = upstream + cost if upstream else None
     if cost is not None:
         reply.cost, reply.currency = cost, "USD"
-    if not prompt and not completion:  # some gateways write zeros for "unknown"
-        return
-    cached = _count(usage, "prompt_tokens_details", "cached_tokens")
-    reply.input_tokens = prompt
-    reply.cached_tokens = _count(usage, "prompt_cache_hit_tokens") if cached is None else cached
-    reply.cache_write_tokens = _count(usage, "prompt_tokens_details", "cache_write_tokens")
-    if completion is not None:  # Google leaves thoughts out of `completion_tokens`, yet bills them
-        reply.output_tokens = max(completion, total - prompt) if total and prompt else completion
+    if prompt or completion:  # some gateways write zeros for "unknown"
+        reply.input_tokens = prompt
+        reply.cached_tokens = heard.count("prompt_tokens_details", "cached_tokens")
+        reply.cache_write_tokens = heard.count("prompt_tokens_details", "cache_write_tokens")
+        # Google leaves thoughts out of `completion_tokens`, yet bills them.
+        reply.output_tokens = max(completion or 0, total - prompt) if total and prompt else completion
+    return reply
 
 
-def _count(usage: Any, *path: str) -> Any:
-    for key in path:
-        usage = usage.get(key) if isinstance(usage, dict) else None
-    return usage if type(usage) in (int, float) and 0 <= usage < 1e12 else None
+def _is_json(text: str) -> bool:
+    with suppress(ValueError):
+        json.loads(text)
+        return True
+    return False
+
+
+def _text(part: Any) -> str:
+    """Give the text of a content, which may be a list of parts."""
+    if isinstance(part, list):
+        return "".join(map(_text, part))
+    if isinstance(part, dict):
+        return _text(part.get("text") or part.get("summary"))
+    return str(part or "")
+
+
+def _joined(pieces: list[Piece]) -> str:
+    return "".join(text for _, text in pieces)
 
 
 def _whole(text: str) -> str:
-    """Bounded, and with the halves of an emoji that came in two chunks put together again."""
+    """Bound a text, and put together the halves of an emoji that came in two chunks."""
     return text[:MAX_TEXT_CHARS].encode("utf-16", "surrogatepass").decode("utf-16", "replace")

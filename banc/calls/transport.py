@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import io
+import json
 import math
 import socket
 import ssl
@@ -35,6 +36,8 @@ _CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE
 
 @dataclass
 class Exchange:
+    """The bytes that one request got back, with the time of each block."""
+
     sent: bool = False
     status: int = 0  # 0 when no reply began
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -49,13 +52,12 @@ class Exchange:
 
 @dataclass
 class _Clock:
-    """Read at the socket, so that neither a handshake nor the HTTP libraries' own work counts as the model's time."""
+    """Times a call at the socket, so that no handshake and no work of the HTTP libraries counts as the model's."""
 
     sock: socket.socket | None = None
     sent_at: float = 0.0
     received_at: float = 0.0
     timeout_s: float = math.inf
-    closed: bool = False
 
     def hang_up(self) -> None:
         if sock := self.sock:
@@ -64,6 +66,8 @@ class _Clock:
 
 
 class _StampedReader(io.RawIOBase):
+    """Notes the time of each read from the socket."""
+
     def __init__(self, source: Any, clock: _Clock) -> None:
         self._source, self._clock = source, clock
 
@@ -81,6 +85,8 @@ class _StampedReader(io.RawIOBase):
 
 
 def _timed_connection(plain: Any, clock: _Clock) -> Any:
+    """Derive from a class of connections one that starts the clock at the sending, and stamps what comes."""
+
     class Response(http.client.HTTPResponse):
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **kwargs)
@@ -94,8 +100,6 @@ def _timed_connection(plain: Any, clock: _Clock) -> Any:
                 self.connect()
             self.sock.settimeout(clock.timeout_s + 1)  # an upload may take longer than a connection
             clock.sent_at, clock.sock = perf_counter(), self.sock
-            if clock.closed:  # while it was connecting
-                clock.hang_up()
             super().endheaders(*args, **kwargs)
 
     return Connection
@@ -152,7 +156,7 @@ class _Line(HTTPAdapter):
         return super().proxy_manager_for(proxy, **options)
 
     def build_response(self, req: Any, resp: Any) -> Any:
-        """urllib3's response as it is: dressing it up would delay the first read."""
+        """Give urllib3's response as it is: dressing it up would delay the first read."""
         return resp
 
     def _read(self, response: Any, exchange: Exchange) -> None:
@@ -187,29 +191,26 @@ class Transport:
         self._closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def post(self, body: bytes, timeout_s: float) -> Exchange:
+    def post(self, body: dict[str, Any], timeout_s: float) -> Exchange:
+        """Send a JSON body, and read the reply for at most `timeout_s`. A failure is an Exchange too."""
         try:
             line = self._idle.pop()  # the last one used is the likeliest to be still open
         except IndexError:
             line = _Line(self._request.copy(), self._proxies, self._authorities)
             self._lines.append(line)
-            line.clock.closed = self._closed.is_set()
-        try:
-            exchange = line.post(body, timeout_s)
-        finally:
-            self._idle.append(line)
+        exchange = line.post(json.dumps(body).encode(), timeout_s)
+        self._idle.append(line)
         exchange.interrupted = self._closed.is_set()
         return exchange
 
     def close(self) -> None:
         self._closed.set()
         for line in list(self._lines):
-            line.clock.closed = True
             line.clock.hang_up()
             line.close()
 
     def _watch(self) -> None:
-        """A socket's timeout only limits silence; this also ends a reply that trickles."""
+        """Hang up on calls past their time limit. A socket's own timeout would let a reply trickle for ever."""
         while not self._closed.wait(_WATCH_EVERY_S):
             for clock in [line.clock for line in self._lines]:
                 if clock.sock and perf_counter() - clock.sent_at >= clock.timeout_s:
@@ -217,7 +218,7 @@ class Transport:
 
 
 def _proxies(url: str) -> dict[str, str]:
-    """Those of the environment or the system, else those of `.env`."""
+    """Give the proxies of the environment or the system, else those of `.env`."""
     in_file = {
         name.lower().removesuffix("_proxy"): value
         for name, value in env_file().items()
@@ -228,7 +229,7 @@ def _proxies(url: str) -> dict[str, str]:
 
 
 def _authorities() -> list[Path]:
-    """The files of certificates that she names."""
+    """Give the files of certificates that the variables name, and refuse one that cannot be read."""
     paths = {name: resolve(variable(name)) for name in _CERTIFICATE_VARIABLES if variable(name)}
     for name, path in paths.items():
         try:
@@ -239,7 +240,7 @@ def _authorities() -> list[Path]:
 
 
 def _tls_context(authorities: list[Path]) -> ssl.SSLContext:
-    """Trusts the system's store too. requests adds the public authorities."""
+    """Make a TLS context that trusts these files and the system's store. requests adds the public authorities."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for path in authorities:
         context.load_verify_locations(*((None, path) if path.is_dir() else (path,)))

@@ -1,9 +1,7 @@
-"""Downloads a Llama model and converts it to CTranslate2 int8, once. Their own converter would need torch."""
+"""Downloads a Llama model and converts it to CTranslate2 int8, once, with numpy: their converter needs torch."""
 
-import hashlib
 import json
 import logging
-import shutil
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -20,11 +18,12 @@ from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from banc.errors import BancError
-from banc.files import resolve
+from banc.files import digest, resolve
 
 Fetch = Callable[[str], Path | None]  # a model's file by its name, None if it has no such file
 Weights = dict[str, NDArray[np.float32]]
 
+FORMAT = 2  # raise it when the conversion changes, so that older results are not reused
 # Not 127: a processor without VNNI adds two products of bytes in 16 bits, and the overflow turns answers to gibberish.
 LARGEST_WEIGHT = 64
 
@@ -45,39 +44,78 @@ PLAIN_LLAMA = {
 }
 
 
-def convert(fetch: Fetch, target: Path) -> None:
-    """Write all that the server needs. The weights are fetched last, once nothing else can be refused."""
+def converted_model(name: str) -> Path:
+    """Give the folder of the converted model. Once it is made, it is found without the network."""
     try:
-        config = _checked(_json(_required(fetch, "config.json")))
-        tokenizer = Tokenizer.from_file(_required(fetch, "tokenizer.json"))
-        compiled = tokenizer.compile()
-        vocabulary = [compiled.id_to_token(i) or f"<unused {i}>" for i in range(config["vocab_size"])]
-        chat = _chat_settings(fetch, config, vocabulary)
-        spec = _spec(config, _weights(fetch))
-        spec.register_vocabulary(vocabulary)
-        spec.validate()
-        spec.optimize()
-    except (BancError, OSError):
+        revision, fetch = _source(name)
+        target = cached_assets_path("banc", "models", f"int8-v{FORMAT}") / revision
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():
+                # Renamed only when whole: a killed run leaves a draft, which the next one writes over.
+                draft = target.with_suffix(".draft")
+                _convert(fetch, draft)
+                draft.rename(target)
+    except BancError:
         raise
     except Exception as error:  # the files are anyone's: damage shows up as any kind of error
-        raise _refusal(f"reading its files gave {type(error).__name__}: {error}") from None
-    target.mkdir()
+        raise BancError(
+            f"local:{name} cannot be loaded ({type(error).__name__}: {error}). The embedded server runs plain Llama "
+            "chat models, such as SmolLM2-Instruct; serve any other with Ollama, and name it ollama:NAME."
+        ) from None
+    return target
+
+
+def _source(name: str) -> tuple[str, Fetch]:
+    """Give the model's revision, and the way to its files."""
+    folder = resolve(name)
+    if folder.is_dir():
+        stamps = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.glob("*.*"))]
+        return digest(repr(stamps)), lambda filename: next(folder.glob(filename), None)
+    revision = _required(partial(_download, name, None), "config.json").parent.name
+    return revision, partial(_download, name, revision)
+
+
+def _download(repo: str, revision: str | None, filename: str) -> Path | None:
+    # A text bar reads the same in a terminal, in Jupyter and under papermill; only the weights are worth one.
+    bar: Any = partial(tqdm, mininterval=0.5, disable=not filename.endswith(".safetensors"))
+    # The hub's warnings ask for a token and show local paths, in notebooks that get shared.
+    logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
+    try:
+        # The cache comes first, so a model stays the same from one day of a run to the next.
+        if isinstance(cached := try_to_load_from_cache(repo, filename, revision=revision), str):
+            return Path(cached)
+        with warnings.catch_warnings(action="ignore"):
+            return Path(hf_hub_download(repo, filename, revision=revision, tqdm_class=bar))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # the hub lets the errors of its transports through, and they share no base class
+        raise BancError(
+            f"local:{repo} is not a folder, and could not be downloaded from Hugging Face ({type(error).__name__}). "
+            "Check its name (owner/model), the network and the disk space. A gated model needs `hf auth login`."
+        ) from None
+
+
+def _convert(fetch: Fetch, target: Path) -> None:
+    """Write all that the server needs. The weights are fetched last, once nothing else can be refused."""
+    config = _checked(_json(_required(fetch, "config.json")))
+    tokenizer = Tokenizer.from_file(_required(fetch, "tokenizer.json"))
+    compiled = tokenizer.compile()
+    vocabulary = [compiled.id_to_token(i) or f"<unused {i}>" for i in range(config["vocab_size"])]
+    chat = _chat_settings(fetch, config, vocabulary)
+    spec = _spec(config, _weights(fetch))
+    spec.register_vocabulary(vocabulary)
+    spec.validate()
+    spec.optimize()
+    target.mkdir(exist_ok=True)
     spec.save(str(target))
     tokenizer.save(target / "tokenizer.json")
     (target / "chat.json").write_text(json.dumps(chat))
 
 
-def _refusal(cause: str) -> BancError:
-    return BancError(
-        f"cannot be loaded: {cause}. The embedded server runs plain Llama chat models, such as SmolLM2-Instruct; "
-        "serve this one with Ollama and name it ollama:NAME."
-    )
-
-
 def _required(fetch: Fetch, filename: str) -> Path:
     if path := fetch(filename):
         return path
-    raise _refusal(f"it has no {filename}")
+    raise ValueError(f"it has no {filename}")
 
 
 def _json(path: Path | None) -> Any:
@@ -85,16 +123,18 @@ def _json(path: Path | None) -> Any:
 
 
 def _checked(config: dict[str, Any]) -> dict[str, Any]:
+    """Give the model's configuration, or refuse one that is not a plain Llama's."""
     config = config | (config.get("rope_parameters") or {})  # where transformers 5 keeps rope_type and rope_theta
     for key, supported in PLAIN_LLAMA.items():
         if config.get(key) not in (None, supported):
-            raise _refusal(f"its {key} is {json.dumps(config[key])}")
+            raise ValueError(f"its {key} is {json.dumps(config[key])}")
     if config.get("head_dim") not in (None, config["hidden_size"] // config["num_attention_heads"]):
-        raise _refusal("its head_dim is not hidden_size / num_attention_heads")
+        raise ValueError("its head_dim is not hidden_size / num_attention_heads")
     return config
 
 
 def _chat_settings(fetch: Fetch, config: dict[str, Any], vocabulary: list[str]) -> dict[str, Any]:
+    """Give what the server needs to write a prompt and to end an answer."""
     settings = _json(fetch("tokenizer_config.json"))
     template = settings.get("chat_template") or _required(fetch, "chat_template.jinja").read_text(encoding="utf-8")
     special = {
@@ -126,6 +166,7 @@ def _weights(fetch: Fetch) -> Weights:
 
 
 def _spec(config: dict[str, Any], weights: Weights) -> Any:
+    """Place each weight in CTranslate2's description of a decoder."""
     spec = TransformerDecoderModelSpec.from_config(
         config["num_hidden_layers"],
         config["num_attention_heads"],
@@ -155,7 +196,7 @@ def _spec(config: dict[str, Any], weights: Weights) -> Any:
         _quantize(ffn.linear_0_noact, weights.pop(f"layers.{i}.mlp.up_proj"))
         _quantize(ffn.linear_1, weights.pop(f"layers.{i}.mlp.down_proj"))
     if unused := [key for key in weights if not key.endswith("inv_freq")]:  # inv_freq follows from rope_theta
-        raise _refusal(f"it has weights that would be ignored, such as {min(unused)}")
+        raise ValueError(f"it has weights that would be ignored, such as {min(unused)}")
     return spec
 
 
@@ -163,69 +204,3 @@ def _quantize(layer: Any, weight: NDArray[np.float32]) -> None:
     largest = np.abs(weight).max(axis=1)
     layer.weight_scale = (LARGEST_WEIGHT / np.maximum(largest, 1e-12)).astype(np.float32)
     layer.weight = np.rint(weight * layer.weight_scale[:, None]).astype(np.int8)
-
-
-FORMAT = 2  # raise it when the conversion changes, so that older results are not reused
-
-
-def converted_model(name: str) -> Path:
-    try:
-        revision, fetch = _source(name)
-        target = cached_assets_path("banc", "models", f"int8-v{FORMAT}") / revision
-        with FileLock(target.with_suffix(".lock")):
-            if not target.exists():
-                # Renamed only when whole: a killed run leaves a draft, which the next one clears.
-                draft = target.with_suffix(".draft")
-                shutil.rmtree(draft, ignore_errors=True)
-                convert(fetch, draft)
-                draft.rename(target)
-    except BancError as error:
-        raise BancError(f"local:{name} {error}") from None
-    except OSError as error:
-        raise BancError(
-            f"local:{name} could not be read or stored ({error.strerror or type(error).__name__}). "
-            "Check permissions and disk space, or set HF_HOME to another folder."
-        ) from None
-    return target
-
-
-def _source(name: str) -> tuple[str, Fetch]:
-    """The model's revision, and the way to its files."""
-    folder = resolve(name)
-    if folder.is_dir():
-        stamps = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.glob("*.*"))]
-        revision = hashlib.sha256(repr(stamps).encode()).hexdigest()[:40]
-        return revision, lambda filename: folder / filename if (folder / filename).is_file() else None
-    config = _download(name, None, "config.json")
-    if not config:
-        raise BancError("has no config.json. If it is a GGUF model, serve it with Ollama and name it ollama:NAME.")
-    return config.parent.name, partial(_download, name, config.parent.name)
-
-
-def _download(repo: str, revision: str | None, filename: str) -> Path | None:
-    # A text bar reads the same in a terminal, in Jupyter and under papermill; only the weights are worth one.
-    bar: Any = partial(tqdm, mininterval=0.5, disable=not filename.endswith(".safetensors"))
-    logger = logging.getLogger("huggingface_hub")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)  # its warnings ask for a token and show local paths, in notebooks that get shared
-    try:
-        # The cache comes first, so a model stays the same from one day of a run to the next.
-        if isinstance(cached := try_to_load_from_cache(repo, filename, revision=revision), str):
-            return Path(cached)
-        with warnings.catch_warnings(action="ignore"):
-            return Path(hf_hub_download(repo, filename, revision=revision, tqdm_class=bar))
-    except errors.RemoteEntryNotFoundError:
-        return None
-    except errors.GatedRepoError:
-        raise BancError("is gated. Accept its terms on huggingface.co, then run `hf auth login`.") from None
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
-        raise BancError(
-            "is neither a folder nor a public Hugging Face repository. Check its spelling (owner/model)."
-        ) from None
-    except Exception as error:  # the hub lets the errors of its transports through, and they share no base class
-        raise BancError(
-            f"could not be downloaded from Hugging Face ({type(error.__cause__ or error).__name__} on {filename}). "
-            "Check its name, the network, the disk space and that HF_HUB_OFFLINE is unset, then run again."
-        ) from None
-    finally:
-        logger.setLevel(level)

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from banc.calls.cost import charged
+from banc.calls.cost import repriced
 from banc.calls.models import current_price, find_contender, shares_address
 from banc.calls.protocol import describe
 from banc.calls.request import Contender, Request
@@ -95,7 +95,7 @@ class Judge:
         """Its calls in this run, and what they cost."""
         replies, price = [answer.reply for answer in self.journal.answers.values()], current_price(self.contender)
         given = [reply for reply in replies if reply.status != "error"]
-        given = [charged(reply, price, self.contender.ask("")) if price else reply for reply in given]
+        given = [repriced(self.contender, self.contender.ask(""), reply, price) for reply in given]
         costs = [reply.cost for reply in given]
         protocol = replace(Contender("", "", ""), model=self.contender.model)  # its own message and cap are no news
         notes = (describe(protocol, reply.departures, reply.served_model) for reply in given)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from banc.calls import protocol
 from banc.calls.client import UNCHECKED
-from banc.calls.cost import charged
+from banc.calls.cost import repriced
 from banc.calls.models import current_price
 from banc.calls.reply import Reply
 from banc.calls.request import Contender
@@ -128,7 +128,7 @@ def _lines(row: Row, cases: dict[tuple[str | None, str], _Case], grading: Gradin
         if answer is None:
             facts = _NOT_ASKED | {"departures": notes((), None)}
         else:
-            reply = charged(answer.reply, price, request) if price and answer.reply.status != "error" else answer.reply
+            reply = repriced(contender, request, answer.reply, price)
             if reply.price and reply.price not in row.prices:
                 row.prices.append(reply.price)
             facts = _facts(answer, reply, grading) | {"departures": notes(tuple(reply.departures), reply.served_model)}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import banc
+from banc.calls.reply import estimated_tokens
 from tests.fake_server import failure, stream
 from tests.helpers import solve, sums, write_questions
 
@@ -54,6 +55,60 @@ def test_a_cap_above_the_models_own_limit_is_lowered(measure, server):
     )
     df = measure(budget=1)
     assert df["ok"].tolist() == [True] * 4 and len(server.asked) == 4 and set(df["departures"]) == {""}
+
+
+def caps(server):
+    return [request.body.get("max_tokens") for request in server.requests]
+
+
+@pytest.mark.parametrize("retry_after", ["0.001", "86400"])
+def test_a_cap_that_a_quota_counts_is_lowered(measure, server, retry_after):
+    price(15)
+    over = failure(429, "Requests have exceeded token rate limit of your tier.", retry_after=retry_after)
+    server.answer = lambda request: over if request.body["max_tokens"] > 10_000 else solve(request)
+    assert measure(budget=1)["ok"].tolist() == [True] * 4 and len(server.asked) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({}, "Token rate limit"), ({"max_tokens": 9000}, "Token rate limit"), ({"budget": 1}, "requests per min (RPM)")],
+)
+def test_a_rate_limit_that_no_cap_of_ours_causes_lowers_none(measure, server, options, words):
+    price(15)
+    server.queue = [failure(429, words)]
+    assert measure(**options)["ok"].all() and caps(server)[0] == caps(server)[1]
+
+
+def affording(tokens, answer):
+    words = (
+        f"Use fewer max_tokens. You requested up to 16384 tokens, but can only afford {tokens}. See the monthly limit."
+    )
+    return lambda request: failure(402, words) if request.body.get("max_tokens", 16_384) > tokens else answer(request)
+
+
+@pytest.mark.parametrize("options", [{}, {"budget": 1}, {"max_tokens": 5000}])
+def test_little_credit_lowers_the_cap_and_an_answer_that_it_cuts_is_not_graded(measure, server, options):
+    price(15)
+    server.answer = affording(500, writing(3000, []))
+    df = measure(**options)
+    assert df["ok"].count() == df["ok"].sum() == 3 and df["ungraded"][1] == "budget"
+    server.answer = solve
+    assert measure(**options)["ok"].all() and len(server.asked) == 1
+
+
+def test_a_credit_that_affords_nothing_is_spent(server):
+    server.answer = affording(0, solve)
+    with banc.Client("m", server.url) as client:
+        assert "credit is spent" in client.discuter("?").error and len(server.requests) == 1
+
+
+def test_a_budget_holds_on_a_ledger(measure, server):
+    Path("banc.toml").write_text('[models.m]\ninput_price = 1\noutput_price = 1\ncurrency = "EUR"')
+    ledger = "15/01/2027;411000;1234,56\n" * 1000  # a token for each character
+    write_questions([{"question": f"{ledger}Total {number} ?", "attendu": 1} for number in range(3)])
+    server.answer = lambda request: stream("1", usage={"prompt_tokens": len(request.text), "completion_tokens": 1})
+    assert 0.026 < measure(budget=0.045).attrs["spent"] <= 0.045
+    assert (estimated_tokens(ledger), estimated_tokens("Bonjour à tous.")) == (26_000, 5)
 
 
 def test_answers_with_no_usage_count_in_the_budget(measure, server):

@@ -6,8 +6,11 @@ import pytest
 
 import banc
 from banc.calls import client as calls_client
+from banc.calls.client import Asker
+from banc.calls.cost import Budget, Stop
+from banc.calls.models import find_contender
 from banc.calls.request import WARM_UP
-from tests.fake_server import DROP, FakeServer, Script, failure, stream
+from tests.fake_server import DROP, FakeServer, Script, failure, stream, tool_call
 from tests.helpers import solve, sums, write_questions
 
 
@@ -68,9 +71,9 @@ def test_a_restart_is_warmed_up_before_the_timed_retry(measure, server):
     assert texts(server) == ["warm-up", "1", "2", "warm-up", "2", "3", "4"]
 
 
-def test_a_connection_that_was_closed_is_tried_again_at_once(measure, server):
+def test_a_connection_that_was_closed_is_tried_again(measure, server):
     server.queue = ["Paris", Script([DROP], status=None)]
-    assert measure()["ok"].all() and texts(server) == ["warm-up", "1", "1", "2", "3", "4"]
+    assert measure()["ok"].all() and texts(server) == ["warm-up", "1", "warm-up", "1", "2", "3", "4"]
 
 
 def test_a_rate_limit_is_not_spent_on_warm_ups(measure, server):
@@ -137,3 +140,20 @@ def test_a_client_tries_three_more_times_and_gives_a_reply(project):
         reply = client.discuter("Bonjour")
     assert (reply.status, reply.attempts, len(server.requests)) == ("error", 4, 4) and "HTTP 500" in reply.error
     assert not Path("results").exists()
+
+
+def test_a_stop_carries_a_reply_only_for_a_question_that_was_sent(server):
+    server.queue = [failure(402, "Insufficient Balance")]
+    asker, replies = Asker(find_contender("m", server.url), Budget(max_calls=1)), []
+    for text in ("sent", "never sent"):
+        with pytest.raises(Stop) as stop:
+            asker.ask(asker.contender.ask(text))
+        replies.append(stop.value.reply)
+    assert replies[0].fault.code == "quota" and replies[1] is None and server.asked == ["sent"]
+
+
+@pytest.mark.parametrize(("steps", "status"), [([tool_call("f", "{}")], "answered"), ([], "error")])
+def test_a_long_prompt_with_no_usage_is_cut_only_if_nothing_came(server, steps, status):
+    server.answer = lambda request: stream(*steps, usage=None)
+    with banc.Client("m", server.url) as client:
+        assert client.discuter("Voici une longue question. " * 100).status == status

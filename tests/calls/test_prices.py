@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 from genai_prices import Usage, calc_price
 
+from banc.calls.cost import repriced
 from banc.calls.models import current_price, find_contender
-from tests.calls.calling import ask, toml
+from tests.calls.calling import ask, send, toml
 from tests.fake_server import DROP, USAGE, Script, delta, failure, stream
 
 PRICED = '[models.m]\ninput_price = 2\ncached_price = 1\ncache_write_price = 3\noutput_price = 10\ncurrency = "eur"'
@@ -42,6 +43,21 @@ def test_cache_writes_and_long_prompts_are_billed_as_listed(server, input_tokens
 def test_an_alias_is_priced_as_the_model_that_answers(server):
     assert cost(server, "mistral:mistral-large-latest", "mistral-large-2512") == listed("mistral", "mistral-large-2512")
     assert cost(server, "openai:gpt-4o", "inconnu") == listed("openai", "gpt-4o")
+
+
+@pytest.mark.parametrize(
+    ("served", "is_estimate"),
+    [("mistral-large-latest", True), (None, True), ("mistral-large-2512", False)],
+)
+def test_the_list_price_of_an_alias_is_an_estimate(server, served, is_estimate):
+    contender = find_contender("mistral:mistral-large-latest", server.url)
+    server.queue = [stream("a", model=served)]
+    new = send(contender)
+    old = replace(new, cost_estimated=False, price={key: new.price[key] for key in new.price.keys() - {"of_alias"}})
+    for reply in (new, repriced(contender, contender.ask("?"), old, {})):
+        assert (reply.cost_estimated, "of_alias" in reply.price, reply.cost) == (is_estimate, is_estimate, new.cost)
+    stated = repriced(contender, contender.ask("?"), new, {"input_price": 1, "output_price": 1, "currency": "EUR"})
+    assert not stated.cost_estimated and "of_alias" not in stated.price
 
 
 def test_her_own_key_at_openrouter_is_billed_by_the_host(server):

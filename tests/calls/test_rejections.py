@@ -1,11 +1,9 @@
 """What each error of a server means, and the cures for the fields that it rejects."""
 
-import time
-from email.utils import formatdate
-
 import pytest
 
 from banc.calls.models import find_contender
+from banc.calls.reply import Fault, Reply
 from banc.calls.request import SYSTEM, WARM_UP
 from banc.question import Image
 from tests.calls.calling import ask, send, send_cured, toml
@@ -20,37 +18,25 @@ def gemini_429(*details):
     return whole([{"error": {"code": 429, "message": "You exceeded your current quota", "details": details}}], 429)
 
 
-def limits(**headers):
-    return failure(429, "slow down", **{f"x_ratelimit_{name}": value for name, value in headers.items()})
-
-
 @pytest.mark.parametrize(
     ("script", "kind", "wait_s"),
     [
         (failure(429, "slow down"), "busy", None),
         (failure(429, "slow down", retry_after="7.5"), "busy", 7.5),
-        (failure(429, "slow down", retry_after="7", retry_after_ms="250"), "busy", 0.25),
+        (failure(429, "slow down", retry_after="7", retry_after_ms="250"), "busy", 7),
+        (failure(429, "slow down", retry_after="1", retry_after_ms="0"), "busy", 1),
+        (failure(429, "slow down", retry_after="1", retry_after_ms="1500"), "busy", 1.5),
+        (failure(429, "slow down", retry_after="soon", retry_after_ms="0"), "busy", None),
         (gemini_429({"quotaId": "RequestsPerMinute"}, {"retryDelay": "45.8s"}), "busy", 45.8),
-        (limits(reset_requests="1m2.5s", reset_tokens="20ms"), "busy", 62.5),
-        (limits(reset_requests="1m", remaining_requests="9", reset_tokens="20ms", remaining_tokens="0"), "busy", 0.02),
-        (limits(reset_requests="7h2m", reset_tokens="7.66s"), "busy", 7.66),
-        (limits(reset="12"), "busy", 12),
-        (limits(reset="soon"), "busy", None),
         (failure(402, "in flight", retry_after="1"), "passing", 1),
         (failure(529, "overloaded"), "passing", None),
         (failure(503, "Loading model"), "passing", 5),
-        (Script([DROP], status=None), "dropped", None),
+        (Script([DROP], status=None), "passing", None),
     ],
 )
 def test_a_passing_fault_bears_the_delay_asked_for(server, script, kind, wait_s):
     fault = ask(server, script).fault
     assert (fault.kind, fault.wait_s) == (kind, wait_s)
-
-
-def test_a_delay_may_be_a_moment(server):
-    then = time.time() + 100
-    for script in (failure(503, "busy", retry_after=formatdate(then, usegmt=True)), limits(reset=f"{then * 1e3:.0f}")):
-        assert 60 < ask(server, script).fault.wait_s <= 100
 
 
 TOO_LARGE = "Request too large for model `m` on tokens per minute (TPM): Limit 6000, Requested 9000"
@@ -70,10 +56,9 @@ RAW = {"message": "Provider returned error", "metadata": {"raw": '{"error": {"me
         (failure(429, "Limit reached on tokens per day (TPD)", retry_after="9"), "fatal", "quota"),
         (failure(402, "Insufficient Balance"), "fatal", "credit"),
         (failure(429, "later", retry_after="3600"), "fatal", "3600 s"),
-        (failure(500, "no", x_should_retry="false"), "lasting", "server"),
         (failure(500, "the request exceeds the available context size"), "question", "--ctx-size"),
         (whole({"error": "Cannot truncate prompt with n_keep (5000) >= n_ctx (4096)"}, 400), "question", "--ctx-size"),
-        (whole({"error": RAW}, 400), "question", "Provider returned error prompt is too long. Give"),
+        (whole({"error": RAW}, 400), "question", "HTTP 400: “Provider returned error prompt is too long”. Give"),
         (failure(413, TOO_LARGE), "question", "in a minute"),
         (failure(429, TOO_LARGE), "question", "in a minute"),
         (Script([b"<html>413</html>"], 413), "question", "larger than the server accepts"),
@@ -189,6 +174,21 @@ def test_reasoning_is_turned_off_only_for_the_tools_that_need_it(server):
     assert send_cured(contender, tools=TOOLS)[0].departures == ["no_reasoning"]
     send(contender)
     assert [request.body.get("reasoning_effort") for request in server.requests] == [None, "none", None]
+
+
+def test_a_cure_is_no_departure_when_its_call_fails(server):
+    server.queue = [
+        failure(400, "Function tools with reasoning_effort are not supported for m"),
+        failure(400, "Unsupported value: 'reasoning_effort' does not support 'none' with this model."),
+    ]
+    reply, attempts = send_cured(find_contender("m", server.url), tools=TOOLS)
+    assert (reply.status, reply.departures, attempts) == ("error", [], 2)
+    assert Reply("error", departures=["no_reasoning"]).departures == []  # as 0.2.0 stored it
+
+
+@pytest.mark.parametrize("code", ["loading", "no_retry", "web_page", "dropped"])
+def test_a_fault_of_an_older_journal_is_still_explained(code):
+    assert "Check" in str(Fault(code, "HTTP 503"))
 
 
 def test_history_images_and_tools_reach_the_server(server):

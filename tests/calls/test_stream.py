@@ -8,10 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from banc.calls import transport
+from banc.calls.models import find_contender
 from banc.calls.request import SYSTEM, Contender
 from banc.calls.stream import read_reply
-from tests.calls.calling import ask
+from tests.calls.calling import ask, send
 from tests.fake_server import DONE, DROP, USAGE, Script, delta, event, failure, stream, tool_call, whole
+
+TOKEN_LIMIT = {"code": 400, "message": "Token limit reached"}
 
 
 def test_the_request_follows_the_protocol(server):
@@ -89,7 +92,7 @@ def test_an_emoji_split_between_two_deltas_is_joined(server):
     "ending",
     [
         [event(choices=[{"delta": {}, "finish_reason": "stop"}], usage=USAGE)],
-        [event(choices=[{"delta": {}, "finish_reason": "stop"}], x_groq={"usage": USAGE})],
+        [event(choices=[], usage=USAGE)],  # no finish reason
         [delta(finish="stop"), event(choices=[{"delta": {}, "finish_reason": None}], usage=USAGE)],
         [
             event(choices=[], usage={"prompt_tokens": 100, "completion_tokens": 4}),
@@ -124,6 +127,11 @@ def test_a_server_that_ignores_stream_has_no_first_token(server):
         (whole({"detail": [{"msg": "too odd", "input": "Our moderation rules"}]}, 400), "error"),
         (stream(), "answered"),
         (stream("a", finish="error"), "error"),
+        (stream("a", finish="aborted"), "error"),
+        (stream("a", finish="repetition"), "truncated"),
+        (stream("a", error=TOKEN_LIMIT), "error"),
+        (Script([delta("a"), DONE]), "error"),
+        (Script([delta("a"), event(usage=USAGE)]), "error"),
         (stream("a", finish="insufficient_system_resource"), "error"),
         (stream("a", error={"code": 502, "message": "late"}), "error"),
         (stream("a", x_groq={"error": "over capacity"}), "error"),
@@ -288,3 +296,56 @@ def test_a_connection_lost_amid_a_rule_or_an_indent_is_no_loop(server, text):
 def test_a_call_that_gemini_finds_malformed_is_still_a_call(server):
     reply = ask(server, stream(finish="function_call_filter: MALFORMED_FUNCTION_CALL"))
     assert (reply.status, reply.tool_calls) == ("answered", [{"name": "", "arguments": ""}])
+
+
+def beside(piece, whole_text, finish=None):
+    choice = {"delta": {"role": "assistant", "content": piece}, "message": {"content": whole_text}}
+    return {"choices": [choice | {"finish_reason": finish}]}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        whole(beside("", "42", "stop")),
+        Script([event(**beside("", "42", "stop"))]),
+        Script([event(**beside("4", "4")), event(**beside("2", "42")), event(**beside("", "42", "stop"))]),
+    ],
+)
+def test_a_message_beside_a_delta_is_read_once(server, script):
+    assert ask(server, script).text == "42"
+
+
+def test_an_error_after_the_token_cap_leaves_a_truncated_answer(server):
+    reply = ask(server, stream("Le total", finish="length", error=TOKEN_LIMIT))
+    assert (reply.status, reply.text, reply.finish_reason, reply.output_tokens) == (
+        "truncated",
+        "Le total",
+        "length",
+        10,
+    )
+
+
+@pytest.mark.parametrize(("max_tokens", "status"), [(10, "truncated"), (11, "answered")])
+def test_with_no_finish_reason_an_answer_as_long_as_its_cap_is_truncated(server, max_tokens, status):
+    server.queue = [stream("a", finish=None)]
+    assert send(find_contender("m", server.url, max_tokens=max_tokens)).status == status
+
+
+@pytest.mark.parametrize(
+    ("model", "details", "has_speed"),
+    [
+        ("m", None, True),
+        ("anthropic:m", None, False),
+        ("claude-x", None, False),
+        ("claude-x", {"reasoning_tokens": 0}, True),
+    ],
+)
+def test_no_speed_where_hidden_thinking_has_no_count_of_its_own(server, model, details, has_speed):
+    usage = {"prompt_tokens": 9, "completion_tokens": 40, "completion_tokens_details": details}
+    reply = ask(server, stream("mot ", 0.02, *["mot "] * 19, usage=usage), model=model)
+    assert (reply.tokens_per_s is not None) == has_speed
+
+
+def test_no_speed_from_any_server_that_counts_four_times_the_text(server):
+    usage = {"prompt_tokens": 9, "completion_tokens": 400}
+    assert ask(server, stream("mot ", 0.02, *["mot "] * 99, usage=usage)).tokens_per_s is None
