@@ -59,6 +59,7 @@ class Question:
     source: Path | None = field(default=None, repr=False, compare=False)
     place: str = field(default="", repr=False, compare=False)  # "row 4"
     notes: tuple[str, ...] = field(default=(), repr=False, compare=False)  # on how its file was read
+    left_out: tuple[str, ...] = field(default=(), repr=False, compare=False)  # its file's unlabelled rows
 
     @property
     def document_names(self) -> list[str]:
@@ -66,15 +67,15 @@ class Question:
 
     @property
     def label(self) -> str:
-        """Its name in a message. A derived id is nowhere in the file, so the row is given too."""
-        return self.id if self.id_stated or not self.place else f"{self.id} ({self.place})"
+        """Name the question in a message: by its row when its id is derived, and so nowhere in the file."""
+        return self.id if self.id_stated or not self.place else self.place
 
     def as_dict(self) -> dict[str, Any]:
-        """The question as a JSON file would hold it."""
+        """Give the question as a JSON file would hold it."""
         return {key: value for key in FIELD_KEYS if (value := getattr(self, key)) is not None}
 
     def without_answer(self) -> "Question":
-        """What a system under test may see. The category is often the expected label."""
+        """Give what a system under test may see. The category goes too: it is often the expected label."""
         hidden: dict[str, Any] = dict.fromkeys(ANSWER_KEYS)
         columns = {name: value for name, value in self.columns.items() if name not in self.answer_columns}
         return replace(self, **hidden, columns=columns, categorie="", source=None)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from banc.errors import BancError
 from banc.grading.rule import Kind
 from banc.grading.validation import day_parts, plain, read_day
-from banc.questions.values import parse_json
 
 AS_TEXT = "Format the cell as Text and type it again."
 SHORTENED_CODE = re.compile(r"\d[,.]\d+E\+\d\d")  # how Excel exports a SIRET or any other long run of digits
@@ -21,6 +20,8 @@ NUMBER_PATTERNS = {
     ".": re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([ ,]\d{3})+)(\.\d+)?(e[+-]?\d+)?", re.IGNORECASE),
 }
 _CODE = re.compile(r"^0\d|^\+|\d{16}|\d[eE]\d")  # 007, +33 6…, a card number, 12E3
+_DASHES = ("-", "–", "—")
+_JSON_FIELD = re.compile(r"""\[[\s\[]*["{\]\d-]|\{\s*"|(vrai|faux|true|false)$""", re.IGNORECASE)
 # The pieces of a number format: a text in quotes, an escaped letter, a currency, what does not show, any other letter.
 _FORMAT_PIECE = re.compile(r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*]|\[[^]]*]|[_*].|([Ee][+-]0+|[0#?.,%/;])|(.)')
 
@@ -33,7 +34,7 @@ class Formatted(NamedTuple):
 
 
 def read_cell(value: Any, kind: Kind, question: str = "", month_first: str = "") -> Any:
-    """Lists and objects, which a DataFrame can hold, are taken as they are."""
+    """Read a cell as the kind of value that its key holds. Lists and objects are taken as they are."""
     if isinstance(value, BancError):
         raise value
     if isinstance(value, Formatted):
@@ -52,16 +53,40 @@ def read_cell(value: Any, kind: Kind, question: str = "", month_first: str = "")
 
 
 def cell_kind(value: Any) -> Kind:
-    """What an expected answer plainly is."""
-    if is_number(value.rstrip("% ") if isinstance(value, str) else value):
+    """Tell what kind of value an expected answer plainly is."""
+    if _is_number(value.rstrip("% ") if isinstance(value, str) else value):
         return "number"
     if isinstance(value, date) or (isinstance(value, str) and day_parts(value)):
         return "date"
     return "object" if isinstance(value, dict) or (isinstance(value, str) and value.startswith("{")) else "words"
 
 
-def is_number(value: Any) -> bool:
-    """An amount, as opposed to a code that is written in digits."""
+def field_kind(cells: list[Any], typed: bool) -> Kind:
+    """Tell what the column of an expected field holds. Where cells are `typed`, digits kept as text are a code."""
+    cells = [cell for cell in cells if not isinstance(cell, BancError) and str(cell) not in _DASHES]
+    if all(_JSON_FIELD.match(str(cell)) for cell in cells):
+        return "object"
+    are_codes = typed and all(isinstance(cell, str) and not re.search(r",\d|€", cell) for cell in cells)
+    return "number" if not are_codes and all(map(_is_number, cells)) else "text"
+
+
+def read_field(cell: Any, kind: Kind) -> Any:
+    """Read a field of an expected object. A dash is an empty cell."""
+    if isinstance(cell, bool | date):
+        return cell
+    return None if str(cell) in _DASHES else read_cell(cell, kind)
+
+
+def own_value(cell: Any) -> Any:
+    """Give a cell of one of her columns as a JSON value. None of them can stop the file from loading."""
+    try:
+        return None if isinstance(cell, BancError) else plain(cell.number if isinstance(cell, Formatted) else cell)
+    except (BancError, ValueError, RecursionError):
+        return str(cell)
+
+
+def _is_number(value: Any) -> bool:
+    """Tell an amount from a code that is written in digits."""
     if isinstance(value, Formatted):
         return not re.match(r"0\d", _display(value)[1])
     if isinstance(value, str):
@@ -70,7 +95,7 @@ def is_number(value: Any) -> bool:
 
 
 def cell_text(value: Any) -> str:
-    """A cell in a sentence: as a French spreadsheet shows it."""
+    """Write a cell in a sentence, as a French spreadsheet shows it."""
     if isinstance(value, BancError):
         raise value
     if isinstance(value, Formatted):
@@ -83,6 +108,9 @@ def cell_text(value: Any) -> str:
         return value.strftime(
             "%d/%m/%Y %H:%M" if isinstance(value, datetime) and value.time() != time() else "%d/%m/%Y"
         )
+    if isinstance(value, timedelta):
+        hours, seconds = divmod(round(abs(value.total_seconds())), 3600)
+        return f"{'-' * (value.days < 0)}{hours}:{seconds // 60:02}:{seconds % 60:02}".removesuffix(":00")
     if isinstance(value, list | dict):
         return json.dumps(plain(value), ensure_ascii=False)
     return str(value)
@@ -93,20 +121,22 @@ def error_cell(error: str) -> BancError:
 
 
 def _display(cell: Formatted) -> tuple[float, str]:
-    """The number that the cell shows, and its text."""
-    sections: list[list[str]] = [["", "", ""]]  # each the text before the digits, their pattern and the text after
+    """Give the number that a cell shows, and its text: the plain value, for a format that is not followed here."""
+    sections = [["", "", ""]]  # each the text before the digits, their pattern and the text after
+    is_split = False  # by a sign amid the digits, as in 2026-0012
     for quoted, escaped, currency, code, other in _FORMAT_PIECE.findall(cell.number_format.replace("General", "")):
         if code == ";":
             sections.append(["", "", ""])
         else:
+            is_split |= code in ("0", "#") and bool(sections[-1][2].strip())
             sections[-1][1] += code
             sections[-1][2 if sections[-1][1] else 0] += quoted + escaped + currency + other + "%" * (code == "%")
-    before, pattern, after = sections[0]
-    if cell.number < 0 and len(sections) > 1:
-        pattern = sections[1][1]
+    before, _, after = sections[0]
+    own_before, pattern, own_after = sections[cell.number < 0 and len(sections) > 1]
     if re.search(r"\[[<>]", cell.number_format) and ",;" in ";".join(section[1] for section in sections):
         return math.nan, cell_text(float(cell.number))  # in k or in M, according to its size
-    if not re.search("[0#?]", pattern) or "/" in pattern:
+    has_other_words = re.findall(r"\w", before + after) != re.findall(r"\w", own_before + own_after)  # 120,00 D
+    if is_split or has_other_words or not re.search("[0#?]", pattern) or "/" in pattern:
         return cell.number, cell_text(float(cell.number))
     whole, decimals, thousands = re.findall(r"([0#?,]*[0#?])?\.?([0#?]*)(,*)", pattern)[0]
     number = cell.number * 100 ** pattern.count("%") / 1000 ** len(thousands)
@@ -187,3 +217,26 @@ def _digits(text: str) -> str:
 def _readings(digits: str) -> list[float]:
     marks = [mark for mark, pattern in NUMBER_PATTERNS.items() if pattern.fullmatch(digits)]
     return sorted({float(re.sub(rf"[^\deE+\-{mark}]", "", digits).replace(",", ".")) for mark in marks}, key=abs)
+
+
+def parse_json(text: str, first_line: int = 1) -> Any:
+    """Parse JSON, or say where it is broken and how to mend it."""
+    try:
+        # Not strict: a line break or a tab typed inside a string has only one meaning.
+        return json.loads(text, object_pairs_hook=_without_repeats, strict=False)
+    except json.JSONDecodeError as error:
+        near = " ".join(text[max(error.pos - 30, 0) : error.pos + 20].split())
+        raise BancError(
+            f"broken JSON at line {first_line + error.lineno - 1}, column {error.colno}, near `{near}` ({error.msg}). "
+            "Look for a missing or extra comma and for curly or unclosed quotes, and write each backslash twice."
+        ) from None
+    except (RecursionError, ValueError):
+        raise BancError("this JSON is nested too deeply or holds a number that is too long: simplify it.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make an object, where the value of a repeated key is the fault, which is then reported with its question."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        found[key] = BancError(f"the key {key!r} is given twice: keep one.") if key in found else value
+    return found

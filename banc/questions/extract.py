@@ -1,4 +1,4 @@
-"""The text and the images of a PDF, a Word file or a picture."""
+"""Extract the text and the images of a PDF, a Word file or a picture."""
 
 import io
 import logging
@@ -8,12 +8,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import count, product
 from typing import Any
-from xml.etree import ElementTree
-from zipfile import ZipFile
 
-import mammoth
 import pypdf
 import pypdfium2
 from PIL import Image as Pillow
@@ -24,7 +20,7 @@ from banc.files import digest
 from banc.grading.validation import clean_text
 from banc.question import Image
 from banc.questions.documents import MAX_IMAGES, PICTURE_LEFT_OUT, Content
-from banc.questions.values import check_unpacked_size
+from banc.questions.word import word_text
 
 MAX_PAGES = 300
 MAX_SIDE_PX = 1600  # an A4 page at 137 dpi, where small print is still legible
@@ -32,7 +28,6 @@ MAX_IMAGE_BYTES = 1_000_000
 STAMP_CHARS = 200  # what a scanner or a mail room adds to a scanned page
 SCAN_SHARE, LOGO_SHARE = 0.5, 0.05  # of the page that pictures cover: at least for a scan, at most for a logo
 _SENT_AS_IMAGE = "[Page jointe en image]"
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 logging.getLogger("pypdf").setLevel(logging.ERROR)  # it logs each quirk that it works around
 
@@ -44,7 +39,7 @@ def extract(data: bytes, suffix: str, file_digest: str) -> Content:
             if suffix == ".pdf":
                 text, images = _pdf(data, file_digest)
             elif suffix == ".docx":
-                text, images = _word(data), ()
+                text, images = word_text(data), ()
             else:
                 text, images = "", (_picture(data, file_digest),)
     except (BancError, MemoryError):
@@ -62,7 +57,7 @@ def extract(data: bytes, suffix: str, file_digest: str) -> Content:
 
 def _pdf(data: bytes, file_digest: str) -> Content:
     reader = pypdf.PdfReader(io.BytesIO(data))
-    if reader.is_encrypted:
+    if reader.is_encrypted and not reader.decrypt(""):  # with only an owner's password, any viewer opens it
         raise BancError("it is encrypted: save or print it again as a PDF with no password.")
     if len(reader.pages) > MAX_PAGES:
         raise BancError(
@@ -90,7 +85,7 @@ def _pdf(data: bytes, file_digest: str) -> Content:
 
 
 def _page_text(page: pypdf.PageObject, drawing: pypdfium2.PdfPage) -> str:
-    """Layout mode keeps a table's rows. What was typed in a form is not part of the page, and comes after it."""
+    """Give a page's text, with its tables in rows, then what was typed in its form."""
     text = page.extract_text(extraction_mode="layout", layout_mode_strip_rotated=False) if "/Contents" in page else ""
     lines = [text, *_nested_lines(drawing)]
     for annotation in page.annotations or []:
@@ -102,7 +97,7 @@ def _page_text(page: pypdf.PageObject, drawing: pypdfium2.PdfPage) -> str:
 
 
 def _nested_lines(page: pypdfium2.PdfPage) -> Iterator[str]:
-    """Layout mode skips the blocks that a page includes, which is all of it once it was stamped or merged."""
+    """Give the text of the blocks that a page includes, which pypdf skips: all of it, once stamped or merged."""
     rows = defaultdict(list)
     for piece in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_TEXT], textpage=page.get_textpage()):
         if piece.level:
@@ -120,57 +115,6 @@ def _picture_share(page: pypdfium2.PdfPage) -> float:
     return float(area / (page.get_width() * page.get_height()))
 
 
-def _word(data: bytes) -> str:
-    with ZipFile(io.BytesIO(data)) as archive:
-        check_unpacked_size(archive)
-        header, footer = _margin_text(archive, "header"), _margin_text(archive, "footer")
-    html = mammoth.convert_to_html(
-        io.BytesIO(data), convert_image=mammoth.images.img_element(lambda image: {}), include_embedded_style_map=False
-    ).value
-    body = _html_text(ElementTree.fromstring(f"<body>{html}</body>"))
-    if PICTURE_LEFT_OUT in body and not body.replace(PICTURE_LEFT_OUT, "").strip():
-        raise BancError("it holds pictures and no text: save it as a PDF, whose pages are then sent as images.")
-    return f"{header}\n\n{body}\n\n{footer}"
-
-
-def _margin_text(archive: ZipFile, part: str) -> str:
-    """mammoth leaves out headers and footers, where an invoice names its sender."""
-    names = sorted(name for name in archive.namelist() if re.fullmatch(rf"word/{part}\d*\.xml", name))
-    lines = [
-        "".join(node.text or " " for node in paragraph.iter() if node.tag in (f"{_WORD}t", f"{_WORD}tab")).strip()
-        for name in names
-        for paragraph in ElementTree.fromstring(archive.read(name)).iter(f"{_WORD}p")
-    ]
-    return "\n".join(dict.fromkeys(lines))
-
-
-def _html_text(node: ElementTree.Element) -> str:
-    if node.tag == "table":
-        return _table_text(node)
-    inner = [_html_text(child) + (child.tail or "") for child in node]
-    if node.tag in ("ol", "ul"):
-        marks = [f"{number}." if node.tag == "ol" else "-" for number in range(1, len(inner) + 1)]
-        items = [f"\n{mark} " + item.strip().replace("\n", "\n  ") for mark, item in zip(marks, inner, strict=True)]
-        return "".join(items) + "\n\n"
-    text = (node.text or "") + "".join(inner)
-    if re.fullmatch(r"p|h\d", node.tag):
-        return f"{text}\n\n"
-    return {"br": "\n", "img": PICTURE_LEFT_OUT, "s": f"~~{text}~~"}.get(node.tag, text)
-
-
-def _table_text(table: ElementTree.Element) -> str:
-    """A row on each line. A merged cell is repeated in each row that it covers, so that no value changes column."""
-    grid: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for top, row in enumerate([*table.iterfind("thead/tr"), *table.iterfind("tbody/tr"), *table.iterfind("tr")]):
-        for cell in row:
-            left, text = next(at for at in count() if at not in grid[top]), " ".join(_html_text(cell).split())
-            for down, across in product(
-                range(int(cell.get("rowspan", 1))), range(min(int(cell.get("colspan", 1)), 63))
-            ):
-                grid[top + down][left + across] = "" if across else text
-    return "".join(f"| {' | '.join(row[at] for at in sorted(row))} |\n" for row in grid.values()) + "\n"
-
-
 def _picture(data: bytes, file_digest: str) -> Image:
     picture: Any = Pillow.open(io.BytesIO(data), formats=["PNG", "JPEG"])
     if picture.mode == "I;16":  # a scanner's 16-bit grey, which a plain conversion turns white
@@ -181,7 +125,7 @@ def _picture(data: bytes, file_digest: str) -> Image:
 
 
 def _fitted(picture: Pillow.Image, image_digest: str) -> Image:
-    """Lossless where that is small enough. Saving anew also drops a photo's date and place."""
+    """Save a picture without loss where that is small enough. Saving anew also drops a photo's date and place."""
     for kind, quality in (("png", 0), ("jpeg", 85), ("jpeg", 50)):
         saved = io.BytesIO()
         picture.convert("RGB").save(saved, kind, quality=quality, compress_level=3)

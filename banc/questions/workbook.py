@@ -1,53 +1,121 @@
-"""A shipped set as a workbook that is pleasant to edit and loads back unchanged."""
+"""Excel workbooks: read a sheet as the analyst sees it, and write a shipped set that is pleasant to edit."""
 
 import json
-from collections.abc import Sequence
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from itertools import islice, zip_longest
+from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
-from openpyxl import Workbook
-from openpyxl.styles import Alignment, Font, PatternFill
-from openpyxl.utils import get_column_letter
+from openpyxl import Workbook, load_workbook
+from openpyxl.styles import Alignment, Font
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from banc.errors import BancError
 from banc.files import PathLike, resolve
 from banc.grading.registry import known_rules
 from banc.grading.validation import key_kinds
 from banc.question import Question
+from banc.questions.cells import Formatted, error_cell
+from banc.questions.spreadsheet import Sheet, Wanted, check_unpacked_size, find_header, letters, listed, new_sheet
 
-WIDTHS = {"id": 12, "categorie": 16, "question": 90, "type": 12, "attendu": 40, "tolerance": 11, "base": 60}
-DEFAULT_WIDTH = 30
-WRAPPED = Alignment(wrap_text=True, vertical="top")
+WIDTHS = {"id": 12, "question": 90, "type": 12, "attendu": 40, "base": 60}
+DEFAULT_WIDTH = 20
+
+
+def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
+    """Read the sheet that is named, or else the one visible sheet that has the needed columns."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # openpyxl warns about styles, which are not read
+            data = BytesIO(path.read_bytes())
+            check_unpacked_size(ZipFile(data))
+            sheets = _sheets(data, data_only=True)
+            names = [wanted.sheet] if wanted.sheet else [n for n in sheets if sheets[n].sheet_state == "visible"]
+            if names[0] not in sheets:
+                raise BancError(f"`sheet` must be one of {listed(map(repr, sheets), 30)}, not {wanted.sheet!r}.")
+            headers = {name: find_header(sheets[name].values, wanted) for name in names}
+            best = max(names, key=lambda name: headers[name][0])
+            fit, number, header = headers[best]
+            if len(rivals := [name for name in names if headers[name][0][0] == fit[0] > 0]) > 1:
+                raise BancError(
+                    f"the sheets {listed(map(repr, rivals), 30)} all hold questions: name one under "
+                    f'[questions.NAME] in banc.toml, as in sheet = "{best}".'
+                )
+            return new_sheet(header, islice(_rows(sheets[best], data, number), number, None))
+    except (BancError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged file causes
+        raise BancError(
+            f"it cannot be opened as a workbook ({type(error).__name__}): save it again as .xlsx, with no password."
+        ) from error
+
+
+def _sheets(data: BytesIO, data_only: bool) -> dict[str, Any]:
+    """Open the sheets in read-only mode, which leaves aside the other sheets' cells, charts and pivot tables."""
+    sheets: list[Any] = load_workbook(data, read_only=True, data_only=data_only).worksheets
+    for sheet in sheets:
+        sheet.reset_dimensions()  # the size that a file declares can be wrong, either way
+    return {sheet.title: sheet for sheet in sheets}
+
+
+def _rows(sheet: Any, data: BytesIO, header_number: int) -> Iterator[tuple[int, list[Any]]]:
+    """Give the numbered rows. A cell that is merged down over several of them counts for each."""
+    source = sheet._get_source().read().decode()  # read-only mode tells nothing of merged cells and formulas
+    merged = map(CellRange, re.findall(r"""mergeCell\s+ref=["']([A-Z\d:]+)""", source))
+    last_rows = {(each.min_row, each.min_col - 1): each.max_row for each in merged if each.min_row > header_number}
+    formulas = _sheets(data, data_only=False)[sheet.title].values if re.search("[<:]f[ >]", source) else ()
+    # A script that writes formulas stores 0 or nothing for them, and asks the spreadsheet to compute them.
+    unset = (None, 0) if b'fullCalcOnLoad="1"' in ZipFile(data).read("xl/workbook.xml") else (None,)
+    spreading: dict[int, tuple[int, Any]] = {}  # by column: the last row covered, and the value
+    for number, (cells, written) in enumerate(zip_longest(sheet.rows, formulas, fillvalue=()), 1):
+        row = [_value(cell, formula, unset) for cell, formula in zip_longest(cells, written)]
+        if any(value is not None for value in row):
+            spreading |= {at: (last_rows[number, at], each) for at, each in enumerate(row) if (number, at) in last_rows}
+            for column, (last_row, value) in spreading.items():
+                if number <= last_row:
+                    row += [None] * (column + 1 - len(row))
+                    row[column] = value
+        yield number, row
+
+
+def _value(cell: Any, formula: object, unset: Sequence[Any]) -> Any:
+    """Give a cell's value. Beside a formula, those of `unset` mean that it has no result."""
+    value = cell.value
+    if cell.data_type == "e":
+        return error_cell(value)
+    if value in unset and formula not in (None, value) and cell.data_type != "str":  # "str": its result is ""
+        return BancError("its formula was never computed: open the workbook in a spreadsheet and save it.")
+    if isinstance(value, str):
+        return unescape(value)  # Excel stores a carriage return as _x000D_
+    return Formatted(value, cell.number_format) if type(value) in (int, float) else value
 
 
 def write_workbook(questions: Sequence[Question], path: PathLike) -> None:
-    book, keys = Workbook(), list(key_kinds())
+    """Write questions as a workbook that loads back unchanged."""
+    book = Workbook()
     sheet = book.worksheets[0]
     sheet.title, sheet.freeze_panes = "questions", "B2"
-    for column, key in enumerate(keys, 1):
-        title = sheet.cell(1, column, key)
-        title.font, title.fill = Font(bold=True), PatternFill("solid", fgColor="DDE5F0")
-        dimensions = sheet.column_dimensions[get_column_letter(column)]
-        dimensions.width = WIDTHS.get(key, DEFAULT_WIDTH)
-        # In a Text column, the spreadsheet leaves 007, VRAI and 5,5 % as they are typed, in new rows too.
-        dimensions.number_format, dimensions.alignment = "@", WRAPPED
-        for row, question in enumerate(questions, 2):
-            cell = sheet.cell(row, column)
-            cell.alignment, cell.number_format = WRAPPED, "@"
-            if (value := getattr(question, key)) is not None:
-                cell.value = _cell_text(value)
-    types = DataValidation(
-        type="list", formula1=f'"{",".join(known_rules())}"', allow_blank=True, showErrorMessage=True
-    )
-    letter = get_column_letter(keys.index("type") + 1)
-    types.add(f"{letter}2:{letter}1048576")
-    sheet.add_data_validation(types)
+    for index, key in enumerate(key_kinds()):
+        texts = [key, *(_cell_text(getattr(question, key)) for question in questions)]
+        cells = [sheet.cell(number, index + 1, text) for number, text in enumerate(texts, 1)]
+        column = sheet.column_dimensions[letters(index)]
+        column.width, cells[0].font = WIDTHS.get(key, DEFAULT_WIDTH), Font(bold=True)
+        for each in (column, *cells):
+            # As Text, 007, VRAI and 5,5 % stay as they are typed, in new rows too.
+            each.number_format, each.alignment = "@", Alignment(wrap_text=True, vertical="top")
+    types = f'"{",".join(known_rules())}"'
+    sheet.add_data_validation(DataValidation("list", types, showErrorMessage=True, sqref="D2:D1048576"))
     book.save(resolve(path))
 
 
-def _cell_text(value: Any) -> str:
+def _cell_text(value: Any) -> str | None:
     if isinstance(value, int | float):
-        text = str(value).replace(".", ",")
-        return f"{text}0" if text[-4:-3] == "," else text  # 2,125 has two readings and 2,1250 has one
+        return re.sub(r",\d{3}$", r"\g<0>0", str(value).replace(".", ","))  # 2,125 has two readings, 2,1250 has one
     if isinstance(value, list):
         return " | ".join(value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value

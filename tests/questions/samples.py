@@ -86,12 +86,14 @@ def paragraphs(text):
     return "".join(f"<w:p><w:r><w:t>{line}</w:t></w:r></w:p>" for line in text.splitlines())
 
 
-def docx_bytes(body, header=""):
+def docx_bytes(body, header="", **parts):
     names = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
     content = io.BytesIO()
     with ZipFile(content, "w") as archive:
         archive.writestr("word/document.xml", f"<w:document {names}><w:body>{body}</w:body></w:document>")
         archive.writestr("word/header1.xml", f"<w:hdr {names}>{header}</w:hdr>")
+        for name, xml in parts.items():
+            archive.writestr(f"word/{name}.xml", f"<w:{name} {names}>{xml}</w:{name}>")
     return content.getvalue()
 
 

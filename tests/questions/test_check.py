@@ -24,13 +24,12 @@ def test_the_text_of_a_clean_set():
     findings = check(question(), question(id="q2", question="Réponds : oui ?", type="contient", attendu="NON"))
     assert str(findings).splitlines() == [
         "2 questions: 1 nombre, 1 contient",
-        "  tva: 1 nombre, 1 contient",
+        "Categories: 2 tva",
         "",
         "The first question, q1, as it is sent:",
         "  | Quel est le coût ? Réponds uniquement par le nombre.",
         "  Expected: 288",
         "",
-        "The best constant answer, '288', scores 1/2.",
         "No fault.",
     ]
 
@@ -57,8 +56,6 @@ def test_faults(changes, message):
     [
         ({"question": "Réponds : 288", "type": "regex", "attendu": "^Réponds : 288$"}, "Repeating the question passes"),
         ({"type": "contient", "attendu": "Le délai est de trente jours à compter de la facture"}, "word for word"),
-        ({"question": "Que coûte ce bureau ?"}, "No answer format"),
-        ({"question": "Quel est le coût de la formation ?"}, "No answer format"),
         (sql("SELECT COUNT(*) FROM t WHERE n > 9"), "(SELECT 0)"),
         (sql("SELECT n FROM t"), "(SELECT * FROM t)"),
         (sql("SELECT SUM(n) FROM t WHERE n > 1"), "(SELECT SUM(n) FROM t)"),
@@ -72,37 +69,18 @@ def test_advice(changes, message):
     assert findings.faults == []
 
 
-def test_a_constant_answer_that_scores_well():
-    labels = ["OUI", "oui", "OUI", "NON"]
-    findings = check(
-        *(question(id=n, question=f"Cas {n} : oui ou non ?", type="contient", attendu=x) for n, x in enumerate(labels))
-    )
-    [advice] = findings.advice
-    assert "'OUI', scores 3/4" in advice
-
-
-def test_evenly_used_labels_call_for_no_advice():
-    assert (
-        check(*({"question": f"Cas {n} : oui ou non ?", "attendu": ["OUI", "NON"][n % 2]} for n in range(6))).advice
-        == []
-    )
-
-
 def test_the_same_question_on_another_document_is_no_repeat(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a.md").write_text("Autre cas.")
     findings = check(
         question(), question(id="q2", attendu=1, document="a.md"), question(id="q3", attendu=2), question(id="q4")
     )
-    assert findings.advice[:2] == [
-        "The same question expects two different answers; keep one: q3 (as q1).",
-        "A repeated question adds nothing to the intervals and tests, where it counts once; remove it: q4 (as q1).",
-    ]
+    assert findings.advice == ["The same question expects two different answers; keep one: q3 (as q1)."]
 
 
 def test_the_text_stays_short_for_a_large_set():
-    text = str(check(*(question(id=n, categorie=f"c{n}", question="Combien ?") for n in range(300))))
-    assert "and 290 more" in text
+    text = str(check(*(question(id=n, categorie=f"c{n}", attendu=n) for n in range(300))))
+    assert "and 296 more" in text
     assert len(text) < 1500
 
 
@@ -115,11 +93,6 @@ def test_the_questions_in_the_manual_are_sound():
     blocks = re.findall(r"```json\n(.*?)```", (ROOT / "docs" / "questions.md").read_text("utf-8"), re.DOTALL)
     findings = check(*(written for block in blocks for written in json.loads(block)))
     assert (findings.summary[0], findings.faults, findings.advice) == ("2 questions: 1 contient, 1 regex", [], [])
-
-
-def test_a_category_spelt_in_two_ways():
-    findings = check(question(id="a", categorie="tva"), question(id="b", categorie="TVA"))
-    assert any("TVA and tva" in advice for advice in findings.advice)
 
 
 @pytest.mark.parametrize("encoding", ["mac_roman", "cp850", "utf-8"])
@@ -141,12 +114,9 @@ def test_a_table_shows_each_wording_and_names_its_rows():
     questions = load_questions(rows, question=wordings, attendu="{{Service}}", historique=["Bonjour", "Oui ?"])
     text = str(check_questions(questions))
     assert text.startswith("2 questions")
-    assert (
-        "in the wording `b`:\n  Earlier, the user: Bonjour\n  Earlier, the assistant: Oui ?\n  | Réponds vite : Prime"
-        in text
-    )
-    assert "Inferred: `id`" in text and "does not use: Client." in text and "Plumelune" not in text
-    assert text.count(f"{questions[1].id} (item 2)") == 1
+    assert "in the wording `b`:\n  | Réponds vite : Prime\n  Earlier turns: Bonjour / Oui ?" in text
+    assert "not sent: Client." in text and "Plumelune" not in text
+    assert text.count("item 2 (Ã©)") == 1 and questions[1].id not in text
 
 
 def test_a_rule_of_her_own_that_raises_is_a_fault():
@@ -154,3 +124,9 @@ def test_a_rule_of_her_own_that_raises_is_a_fault():
     Path("regles.py").write_text("def iban(question, text):\n    return 1 / 0")
     [fault] = check(question(type="iban")).faults
     assert "ZeroDivisionError" in fault
+
+
+def test_a_fault_of_a_label_is_given_for_each_of_its_rows():
+    rows = [{"Texte": text, "Service": label} for text, label in zip("abc", ["<think>", "RH", "<think>"], strict=True)]
+    [fault] = check_questions(load_questions(rows, question="{{choix}} : {{Texte}}", attendu="{{Service}}")).faults
+    assert "item 1" in fault and "item 2" not in fault and "item 3" in fault

@@ -89,9 +89,9 @@ def picture_bytes(picture, kind="png", **options):
     return content.getvalue()
 
 
-def encrypted_pdf():
+def encrypted_pdf(password="secret", **options):
     writer, content = pypdf.PdfWriter(clone_from=io.BytesIO(pdf_bytes(TABLE))), io.BytesIO()
-    writer.encrypt("secret")
+    writer.encrypt(password, "maître", **options)
     writer.write(content)
     return content.getvalue()
 
@@ -208,3 +208,56 @@ def test_a_refused_file_is_read_once_however_many_questions_name_it(monkeypatch)
     Path("a.pdf").write_bytes(b"?")
     assert "has 5 faults" in refusal([question(id=number, document="a.pdf") for number in range(5)])
     assert len(read) == 1
+
+
+@pytest.mark.parametrize("algorithm", ["RC4-128", "AES-256"])
+def test_a_pdf_with_only_an_owners_password_is_read(algorithm):
+    assert "350,00 €" in with_document("a.pdf", encrypted_pdf("", algorithm=algorithm)).document_text
+
+
+def word_lines(name):
+    text = with_document(name, (Path(__file__).with_name("files") / name).read_bytes()).document_text
+    return [line for line in text.splitlines() if line]
+
+
+def test_word_keeps_the_numbers_of_articles():
+    assert word_lines("articles.docx")[1:] == [
+        *("Article 1 Objet", "Le prestataire entretient les locaux.", "Article 2 Durée", "Le contrat dure un an."),
+        *("Article 3 Résiliation", "  a) par lettre recommandée", "  b) avec trois mois de préavis"),
+        *("Voir l'article 2.", "Article 4 Pénalités", "50 € par jour."),
+    ]
+
+
+@pytest.mark.parametrize(("name", "formula"), [("formulaire.docx", ""), ("formulaire-champs.docx", " 0,1×salaire")])
+def test_word_gives_what_a_form_shows(name, formula):
+    assert word_lines(name)[2:] == [
+        *("Total TTC : 420,00 €", "Surface 12 m2, plafond 1 500¹", "☒ CDI  ☐ CDD", "Date : 3 avril 2026"),
+        *(f"Prime ={formula}", "Clause déplacée : préavis de 2 mois."),
+    ]
+
+
+def test_word_numbers_headings_and_restarted_lists():
+    def level(depth, form, text):
+        return f'<w:lvl w:ilvl="{depth}"><w:numFmt w:val="{form}"/><w:lvlText w:val="{text}"/></w:lvl>'
+
+    def numbered(list_id, depth=0):
+        return f'<w:numPr><w:ilvl w:val="{depth}"/><w:numId w:val="{list_id}"/></w:numPr>'
+
+    lists = [
+        level(0, "upperRoman", "%1.") + level(1, "decimal", "%1.%2"),
+        level(0, "decimal", "%1)"),
+        level(0, "bullet", "o"),
+    ]
+    restart = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    numbering = "".join(f'<w:abstractNum w:abstractNumId="{n}">{xml}</w:abstractNum>' for n, xml in enumerate(lists))
+    for list_id, (shared, more) in enumerate([(0, ""), (1, ""), (1, restart), (2, "")], 1):
+        numbering += f'<w:num w:numId="{list_id}"><w:abstractNumId w:val="{shared}"/>{more}</w:num>'
+    styles = "".join(
+        f'<w:style w:type="paragraph" w:styleId="Heading{depth + 1}"><w:pPr>{numbered(1, depth)}</w:pPr></w:style>'
+        for depth in (0, 1)
+    )
+    title, subtitle = '<w:pStyle w:val="Heading1"/>', '<w:pStyle w:val="Heading2"/>'
+    kinds = [title, subtitle, numbered(2), numbered(2), title, subtitle, numbered(3), numbered(2), numbered(4)]
+    body = "".join(f"<w:p><w:pPr>{kind}</w:pPr><w:r><w:t>x</w:t></w:r></w:p>" for kind in kinds)
+    text = with_document("a.docx", docx_bytes(body, numbering=numbering, styles=styles)).document_text
+    assert text == "I. x\n\nI.1 x\n\n1. x\n2. x\n\nII. x\n\nII.1 x\n\n1. x\n2. x\n\n- x"

@@ -96,7 +96,7 @@ def test_all_faults_come_at_once_and_those_that_are_alike_read_as_one():
 
 def test_the_list_of_different_faults_is_capped():
     found = refusal([question(**{f"key{'x' * n}": 1 for n in range(60)})])
-    assert found.endswith("and 10 more.")
+    assert found.startswith("The question list has 60 faults") and found.count("\n") == 50
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_the_list_of_different_faults_is_capped():
         ("q.json", r'[{"attendu": "\d+"}]', "backslash twice"),
         ("q.json", '[{"question": "?", "attendu": 1, "id": "a", "id": "b"}]', "'id' is given twice"),
         ("q.json", '[{"question": "?", "attendu": {"a": 1, "a": 2}}]', "'a' is given twice"),
-        ("q.json", '{"id": "a"}', "must be a list"),
+        ("q.json", '{"id": "a"}', "must be one list"),
         ("q.json", "[]", "holds no question"),
         ("q.json", "", "holds no question"),
         ("q.xls", "", "save it as .xlsx"),

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -6,6 +8,7 @@ import pandas as pd
 import pytest
 
 from banc.errors import BancError
+from banc.grading.grader import noter
 from banc.questions.check import check_questions
 from banc.questions.load import load_questions, reload_questions
 from tests.questions.samples import HEADER, refusal, row, text_file, write_manual_files, xlsx_file
@@ -95,8 +98,7 @@ def test_choices():
         ({"atendu": "x"}, "did you mean 'attendu'?"),
         ({"attendu": None}, "lacks attendu"),
         ({}, "- row 3: `question`: cell A3: {{Texte}} is empty"),
-        ({}, "- row 4: `attendu`: cell B4: {{Catégorie}} is empty"),
-        ({"question": {"a": "{{Texte}} ?", "b": "{{Texte}} !"}}, "has 2 faults"),
+        ({"question": {"a": "{{Texte}} ?", "b": "{{Texte}} !"}}, "has 1 fault"),
     ],
 )
 def test_faults_of_a_table(keys, message):
@@ -253,9 +255,7 @@ def test_a_derived_schema_is_strict_and_tells_no_answer():
 
 def test_unused_columns_are_listed_and_one_that_names_files_is_refused():
     file = text_file("t.csv", "Question;Réponse;Écart toléré;Pièce jointe;\nPrix ?;5;1;pj/a.pdf;vu")
-    assert check_questions(load_questions(file)).notes[-1] == (
-        "Columns that banc does not use: Écart toléré, Pièce jointe, (column E)."
-    )
+    assert load_questions(file)[0].notes[-1] == ("Columns that are not sent: Écart toléré, Pièce jointe, (column E).")
     text_file("pj/a.pdf", "")
     with pytest.raises(BancError, match=r"'Pièce jointe' names files that would not be sent \(pj/a.pdf\)"):
         load_questions(file)
@@ -308,3 +308,130 @@ def test_the_shapes_of_public_question_files(record, keys):
 def test_an_expected_day_is_in_the_format_that_is_asked(asked, day, count):
     questions = load_questions(text_file("t.csv", f"question;attendu.date\nEn JSON, la date ({asked});{day}"))
     assert len(check_questions(questions).faults) == count
+
+
+def sheet(*lines, **keys):
+    return load_questions(text_file("t.csv", "\n".join(lines)), **keys)
+
+
+def test_an_empty_quoted_cell_is_an_empty_text_unless_all_are():
+    keys = {"header": "Objet;Texte;Catégorie", "question": "{{choix}} [{{Objet}}] {{Texte}}"}
+    assert [q.question for q in tickets(";a;X", "b;;Y", **keys)] == ["X, Y [] a", "X, Y [b]"]
+    with pytest.raises(BancError, match="row 3: `question`: cell A3"):
+        tickets(";a;X", ";;Y", **keys)
+
+
+def test_rows_that_are_not_labelled_are_left_out_and_counted():
+    questions = tickets("a;X", "b;", "c;Y", "d;")
+    assert [q.id for q in questions] == [q.id for q in tickets("a;X", "c;Y")]
+    assert check_questions(questions).notes == ["Left out for lack of an expected answer: 2 (row 3, row 5)."]
+    assert check_questions(tickets("a;X")).notes == []
+    with pytest.raises(BancError, match="no row has an expected answer"):
+        tickets("a;", "b;")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Question;A;B;C;D;Réponse", "Capitale ?;Lyon;Paris;;Nice;B"],
+        ["Question;Option A;Option B;Option C;Option D;Réponse", "Capitale ?;Lyon;Paris;;Nice;paris"],
+        ["question;choices;answer", 'Capitale ?;["Lyon", "Paris", "", "Nice"];B'],
+    ],
+)
+def test_multiple_choice(lines):
+    [loaded] = sheet(*lines)
+    assert loaded.question == "Capitale ?\n\nA. Lyon\nB. Paris\nD. Nice"
+    assert (loaded.type, loaded.attendu, loaded.choix) == ("contient", ["B"], ["A", "B", "D"])
+    assert noter(loaded, "B. Paris") and not noter(loaded, "D")
+
+
+def test_the_options_tell_two_questions_apart_and_an_index_is_refused():
+    records = [{"question": "Laquelle ?", "choices": options, "answer": "A"} for options in ([12, 13], [14, 15])]
+    first, second = load_questions(records)
+    assert first.id not in second.id and load_questions(pd.DataFrame(records)) == [first, second]
+    assert load_questions([records[0] | {"answer": 13}])[0].attendu == ["B"]
+    assert "from 0 or from 1: write the letter" in refusal([records[0] | {"answer": 1}])
+
+
+def test_options_that_the_question_offers_are_not_sent_twice():
+    assert sheet("Question;A;B;Réponse", "A. Lyon ou B. Paris ?;Lyon;Paris;B")[0].question == "A. Lyon ou B. Paris ?"
+    assert sheet("Question;A;B;Réponse", "Lyon ou Paris ?;Lyon;Paris;B")[0].question.endswith("\nB. Paris")
+    assert sheet("Question;Options;Réponse", "Quel prix ?;GPS | ABS;2")[0].question == "Quel prix ?"
+
+
+@pytest.mark.parametrize(
+    ("cell", "keys", "attendu"),
+    [
+        ("RECLAMATION, SINISTRE", {}, ["RECLAMATION", "SINISTRE"]),
+        ("TVA 5,5,TAXE", {}, ["TVA 5,5", "TAXE"]),
+        ("Eau, gaz | Bail", {}, ["Eau, gaz", "Bail"]),
+        ('["Eau, gaz"]', {}, ["Eau, gaz"]),
+        ("Eau, gaz", {"choix": ["Eau, gaz", "Bail"]}, ["Eau, gaz"]),
+    ],
+)
+def test_a_comma_separates_the_items_of_a_list(cell, keys, attendu):
+    assert tickets(f"a;{cell}", type="liste", **keys)[0].attendu == attendu
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"), [("Grille", "Cadre"), ("Base", "Brut"), ("Type", "CDI"), ("Outils", "Excel")]
+)
+def test_a_column_that_may_be_hers_asks_for_the_type(title, cell):
+    file, keys = text_file("t.csv", f"Texte;Catégorie;{title}\na;X;{cell}"), KEYS | {"question": "Classe {{Texte}}"}
+    assert 'type = "contient"' in refusal(file, **keys)
+    [loaded] = load_questions(file, **keys, type="contient")
+    assert (loaded.type, loaded.columns[title]) == ("contient", cell)
+
+
+def test_dashes_booleans_and_lists_among_expected_fields():
+    questions = sheet("question;attendu.ttc;attendu.paye;attendu.lots", 'a;420,00;VRAI;["A"]', "b;-;faux;[]", "c;1;-;")
+    assert [list(q.attendu.values()) for q in questions] == [[420, True, ["A"]], [None, False, []], [1, None, None]]
+
+
+def test_the_labels_that_a_prompt_names_are_its_choix():
+    prompt = "Paie : salaires. Réclamation : plaintes. {{Texte}}"
+    [first, _] = tickets("a;PAIE", "b;RECLAMATION", question=prompt)
+    assert (first.choix, first.choix_implied) == (["PAIE", "RECLAMATION"], True)
+    assert not noter(first, "PAIE ou RECLAMATION")
+    assert tickets("a;PAIE", "b;RECLAMATION", "RH;RH", question=prompt)[0].choix is None
+    assert sheet("question;attendu", "Oui ou non ?;OUI", "Non ou oui ?;NON")[0].choix == ["NON", "OUI"]
+
+
+def test_an_expected_abstention_selects_its_type_unless_it_is_a_label():
+    questions = sheet("question;attendu", "Combien ?;5", "Et en 2031 ?;Je ne sais pas", tolerance=1)
+    assert [(q.type, q.tolerance) for q in questions] == [("nombre", 1), ("abstention", None)]
+    assert check_questions(questions).faults == []
+    for question in ("{{choix}} : {{Texte}}", "Oui, ou je ne sais pas : {{Texte}}"):
+        assert [q.type for q in tickets("a;Oui", "b;Je ne sais pas", question=question)] == ["contient"] * 2
+
+
+def test_an_abstention_needs_no_expected_answer():
+    questions = sheet("question;type;attendu", "a;nombre;5", "b;Abstention;", "c;nombre;")
+    assert [(q.question, q.attendu) for q in questions] == [("a", 5), ("b", None)]
+    assert sheet("question", "b", type="abstention") == sheet("question;type", "b;abstention") == questions[1:]
+
+
+SCRIPT = "CREATE TABLE client(nom TEXT); INSERT INTO client VALUES ('Plumelune');"
+
+
+@pytest.mark.parametrize("base", ["a.db", "a.sql", SCRIPT])
+@pytest.mark.parametrize("is_a_column", [False, True])
+def test_her_database_and_its_schema(base, is_a_column):
+    text_file("a.sql", SCRIPT)
+    with closing(sqlite3.connect("a.db")) as database:
+        database.executescript(SCRIPT)
+    row = {"Demande": "Qui ?", "attendu": "SELECT nom FROM client"}
+    keys = {"type": "sql"} if is_a_column else {"base": base}
+    [loaded] = load_questions([row | {"base": base} if is_a_column else row], question="{{base}}\n{{Demande}}", **keys)
+    assert (loaded.type, loaded.question) == ("sql", "CREATE TABLE client(nom TEXT);\nQui ?")
+    assert (loaded.base, bool(loaded.database)) == (base, base != SCRIPT)
+    assert noter(loaded, "SELECT * FROM client") and not noter(loaded, "SELECT 1")
+
+
+@pytest.mark.parametrize(("base", "message"), [("absent.db", "does not exist"), ("../a.db", "leads outside")])
+def test_a_database_is_found_as_documents_are(base, message):
+    assert f"`base`: {base!r}: it {message}" in refusal([{"question": "Qui ?", "attendu": "SELECT 1", "base": base}])
+
+
+def test_her_own_column_base_is_quoted_like_any_other():
+    assert sheet("Base;attendu", "2000;200", question="10 % de {{base}} ?")[0].question == "10 % de 2000 ?"

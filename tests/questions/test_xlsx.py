@@ -1,6 +1,6 @@
 import json
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -119,7 +119,7 @@ def test_a_sheet_of_whole_questions_wins_over_a_mere_table(tmp_path):
 
 
 def test_the_limit_is_on_the_unpacked_size(tmp_path, monkeypatch):
-    monkeypatch.setattr("banc.questions.values.MAX_UNPACKED_MB", 1)
+    monkeypatch.setattr("banc.questions.spreadsheet.MAX_UNPACKED_MB", 1)
     path = xlsx_file(tmp_path, [HEADER, row()])
     with ZipFile(path, "a", ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * 2_000_000)
@@ -142,3 +142,48 @@ def test_the_workbook_offers_the_types_in_new_rows_too(tmp_path):
     assert drop_down.formula1.strip('"').split(",") == list(RULES)
     assert "D500" in drop_down.sqref
     assert sheet.freeze_panes == "B2"
+
+
+def test_a_sheet_for_each_month(tmp_path):
+    def add_month(sheet):
+        other = sheet.parent.create_sheet("Février")
+        other.append(HEADER)
+        other.append(row(id_="q2"))
+
+    path = xlsx_file(tmp_path, [HEADER, row()], add_month)
+    assert 'sheet = "Sheet"' in refusal(path)
+    assert [q.id for q in load_questions(path, sheet="Février")] == ["q2"]
+    assert "`sheet` must be one of 'Sheet', 'Février', not 'Mars'" in refusal(path, sheet="Mars")
+
+
+def test_a_sheet_with_no_titles(tmp_path):
+    path = xlsx_file(tmp_path, [["Combien ?", 4], ["Qui ?", "RH"]], lambda sheet: sheet.parent.create_sheet("Vide"))
+    assert [q.attendu for q in load_questions(path, titles=["question", "attendu"])] == [4, ["RH"]]
+
+
+def test_the_formats_of_a_real_workbook():
+    questions = load_questions(Path(__file__).with_name("files") / "formats.xlsx", question="{{Valeur}}")
+    assert [q.question for q in questions] == [
+        *("37:30", "08:30:00", "01/03/2026", "5,5%", "1350,50 €", "0612345678", "01200", "-120,00", "-120,50 €", "0,3"),
+        *("0,333333333333333", "1850575123456", "12345678901234", "1,5", "{{Cas}} {x}", "03/04/2026", "-120"),
+        *("FA-2026-0012", "20260012", "VRAI"),
+    ]
+
+
+@pytest.mark.parametrize(("minutes", "text"), [(450, "7:30"), (2.25, "0:02:15"), (-90, "-1:30")])
+def test_a_duration_is_written_in_hours_and_minutes(minutes, text):
+    assert load_questions([{"d": timedelta(minutes=minutes)}], question="{{d}}", attendu="oui")[0].question == text
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "attendu"),
+    [
+        (59.9, '0.00" €"', "59.9"),
+        (288, '0.00" €"', "288"),
+        (288, "General", "288"),
+        (datetime(2026, 4, 29), "dd/mm/yyyy", "2026-04-29"),
+    ],
+)
+def test_her_own_rule_gets_an_amount_or_a_day(tmp_path, value, number_format, attendu):
+    Path("banc.toml").write_text('[types]\nmienne = "regles.py:mienne"')
+    assert load_questions(one_cell(tmp_path, "mienne", value, number_format))[0].attendu == attendu

@@ -1,0 +1,168 @@
+"""Which column of a table gives which key: by its title, or through a {{hole}} in a key that is given once."""
+
+import os
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from banc.errors import BancError
+from banc.grading.validation import folded, key_kinds
+from banc.question import ANSWER_KEYS
+from banc.questions.cells import JSON_LIST
+from banc.questions.documents import DATABASE_FILE
+from banc.questions.spreadsheet import FIELD_TITLE, Sheet, letters, listed, title_key
+
+HOLE = re.compile(r"\{\{\s*([^{}\s][^{}]*?)\s*\}\}")
+CHOICES, BASE = "choix", "base"  # the holes that name a key
+# These are common titles for notes too, so a column is the key only when a cell starts as the key's value does.
+WRITTEN_AS_JSON = {"historique": JSON_LIST, "schema": re.compile(r"\{|(vrai|true)$", re.IGNORECASE)}
+_OPTION_TITLE = re.compile(r"(?:(?:option|choix|choice|proposition|reponse|answer)[ _]?)?([a-z])")
+_FILE_NAME = re.compile(r"(?![\\/]{2}).{1,250}\.[A-Za-z]\w{1,4}")  # not a network path, which is slow to look up
+
+
+class Columns:
+    """The part that each column of a sheet plays. Columns go by their index."""
+
+    def __init__(self, sheet: Sheet, templates: dict[str, Any]) -> None:
+        if not sheet.titles:
+            raise BancError("it holds no question: write the titles `question` and `attendu`, then a row for each.")
+        self.sheet = sheet
+        self.titles = [  # each different from the others
+            title if title and title not in sheet.titles[:index] else f"{title} (column {letters(index)})".strip()
+            for index, title in enumerate(sheet.titles)
+        ]
+        if "attendu" not in templates and (fields := _field_template(sheet.titles)):
+            templates = templates | {"attendu": fields}
+        self.templates = templates  # the keys that are given once
+        self.holes = {name: index for name in holes_in(templates) if (index := self._filling(name)) is not None}
+        # Her own column Base is quoted like any other.
+        self.shows_schema = BASE in holes_in(templates) and (
+            BASE not in self.holes
+            or self._has_cell(self.holes[BASE], DATABASE_FILE)
+            or (templates.get("type") == "sql" and BASE not in templates)
+        )
+        self.named: dict[str, int] = {}  # the column of each key that has one
+        for key in key_kinds():
+            if (index := self._naming(key)) is not None:
+                self.named[key] = index
+        for key in sorted(needed_keys(templates) - self.named.keys(), reverse=True):
+            if key == "question" or not self._has_cell(self.named.get("type", -1), re.compile("(?i)abstention")):
+                raise self._refusal(
+                    f"the header lacks {key}: give a column that title, or say which one it is under "
+                    f'[questions.NAME] in banc.toml, as in {key} = "{{{{Its title}}}}", and give that NAME.'
+                )
+
+    def of(self, *keys: str) -> set[int]:
+        """Give the columns that these keys are read from."""
+        names = holes_in([self.templates.get(key) for key in keys])
+        return {*map(self.holes.get, names), *map(self.named.get, keys)} - {None}  # type: ignore[return-value]
+
+    def unused(self) -> dict[str, list[Any]]:
+        """Give the cells of each column that banc does not read, by its title."""
+        read = self.of(*key_kinds()).union(self.options())
+        return {title: self.sheet.column(index) for index, title in enumerate(self.titles) if index not in read}
+
+    def options(self) -> list[int]:
+        """Give the columns A, B, C… of a multiple-choice sheet, or its one column of lists."""
+        if "question" in self.templates:
+            return []
+        names = list(map(folded, self.sheet.titles))
+        lettered = {found[1]: index for index, name in enumerate(names) if (found := _OPTION_TITLE.fullmatch(name))}
+        if len(in_order := list(takewhile(lettered.__contains__, "abcdefghij"))) > 1:
+            return [lettered[letter] for letter in in_order]
+        return [
+            index
+            for index, name in enumerate(names)
+            if name == "choices" or (name == "options" and self._has_cell(index, JSON_LIST))
+        ][:1]
+
+    def strays(self, valid_keys: set[str], folder: Path) -> Iterator[str]:
+        """Give a fault for each unused column that was surely meant for banc."""
+        absent = sorted(valid_keys.difference(self.templates, self.named, WRITTEN_AS_JSON))
+        sent = {str(cell) for index in self.of("document") for cell in self.sheet.column(index)}
+        own = "If it is your own, start its name with `_`."
+        for title, cells in self.unused().items():
+            if title.startswith("_"):
+                continue
+            if keys := _meant_keys(folded(title), absent):
+                yield f"unknown column {title!r}: did you mean {keys[0]!r}? {own}"
+            elif file := _existing_file(set(map(str, cells)) - sent, folder):
+                yield f"the column {title!r} names files that would not be sent ({file}): call it `document`. {own}"
+
+    def _filling(self, hole: str) -> int | None:
+        """Find the column that a hole names."""
+        titles = list(enumerate(self.sheet.titles))
+        found = [index for index, title in titles if title == hole]
+        found = found or [index for index, title in titles if folded(title) == folded(hole)]
+        if len(found) > 1 or not (found or hole in (CHOICES, BASE)):
+            raise self._refusal(f"{{{{{hole}}}}} names {'several columns' if found else 'no column'}: correct it.")
+        return found[0] if found else None
+
+    def _naming(self, key: str) -> int | None:
+        """Find the column with the best title for a key that is not given once."""
+        ranks = {index: rank for index, (name, rank) in enumerate(map(title_key, self.sheet.titles)) if name == key}
+        if key in WRITTEN_AS_JSON:
+            ranks = {index: 0 for index in ranks if self._has_cell(index, WRITTEN_AS_JSON[key], default=True)}
+        # A sheet of several types may have the column `attendu` beside attendu.ttc.
+        is_beside_fields = key == "attendu" and isinstance(self.templates.get(key), dict) and 0 in ranks.values()
+        if key in self.templates and not is_beside_fields:
+            return None
+        # A column that fills a hole is not a key too, but for those that a question may well quote.
+        may_be_quoted = key in ("id", "categorie", CHOICES) or (key == BASE and self.shows_schema)
+        taken = self.of(*ANSWER_KEYS) if may_be_quoted else self.holes.values()
+        found = [index for index, rank in ranks.items() if rank == min(ranks.values()) and index not in taken]
+        if len(found) > 1:
+            raise BancError(f"`{key}` is given twice, by {listed(repr(self.titles[at]) for at in found)}: rename one.")
+        return found[0] if found else None
+
+    def _has_cell(self, index: int, start: re.Pattern[str], default: bool = False) -> bool:
+        """Tell whether a cell of the column starts like this. `default` is for an empty column."""
+        return max((bool(start.match(str(cell))) for cell in self.sheet.column(index)), default=default)
+
+    def _refusal(self, fault: str) -> BancError:
+        return BancError(
+            f"{fault}\nThe columns found are {listed((repr(title[:60]) for title in self.titles), 30)}. "
+            'If the file has no row of titles, give them in banc.toml, as in titles = ["question", "attendu"].'
+        )
+
+
+def holes_in(template: Any) -> list[str]:
+    if isinstance(template, str):
+        return HOLE.findall(template)
+    parts = template.values() if isinstance(template, dict) else template if isinstance(template, list | tuple) else ()
+    return [name for part in parts for name in holes_in(part)]
+
+
+def needed_keys(templates: dict[str, Any]) -> set[str]:
+    """Give the keys that must have a column."""
+    return {"question", "question" if templates.get("type") == "abstention" else "attendu"} - templates.keys()
+
+
+def _meant_keys(name: str, keys: list[str]) -> list[str]:
+    word = re.sub("[^a-z]", "", name)
+    misspelt = get_close_matches(word, [key for key in keys if abs(len(key) - len(word)) <= 2], 1, 0.8)
+    # "Document source" is the document, but "Type de contrat" is not the type.
+    return misspelt + [key for key in keys if re.match(rf"(?!id|categorie|type){key}s?\b", name)]
+
+
+def _existing_file(cells: set[str], folder: Path) -> str | None:
+    names = (name.strip().replace("\\", "/") for cell in sorted(cells) for name in re.split(r"[|\n]", cell[:1000]))
+    # Unlike Path.is_file, os.path.isfile never raises.
+    return next((name for name in names if _FILE_NAME.fullmatch(name) and os.path.isfile(folder / name)), None)  # noqa: PTH113
+
+
+def _field_template(titles: list[str]) -> dict[str, Any]:
+    """Give the expected object that columns such as attendu.ttc and attendu.client.nom make."""
+    template: dict[str, Any] = {}
+    for found in filter(None, map(FIELD_TITLE.fullmatch, titles)):
+        *parents, name = found[1].split(".")
+        branch = template
+        for parent in parents:
+            branch = branch.setdefault(parent, {}) if isinstance(branch, dict) else branch
+        if not isinstance(branch, dict) or name in branch:
+            raise BancError(f"the column {found[0]!r} gives a field that another column gives too: keep one.")
+        branch[name] = f"{{{{{found[0]}}}}}"
+    return template
