@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,13 +14,13 @@ UNKNOWN = "–"
 
 
 def number(value: float, decimals: int = 0) -> str:
-    """A half is rounded up, as at school."""
+    """Write a number, with a half rounded up."""
     nudged = float(value) * (1 + 1e-12)
     return UNKNOWN if math.isnan(value) else filled("{value:,.{decimals}f}", value=nudged, decimals=decimals)
 
 
 def in_100(share: float) -> str:
-    """Never rounded up to 100 or down to 0."""
+    """Write a share as so many in 100, never rounded up to 100 or down to 0."""
     edge = min(share, 1 - share)
     return number(100 * share, math.ceil(-math.log10(100 * edge)) if 1e-9 < edge <= 0.005 else 0)
 
@@ -35,7 +34,7 @@ def interval(low: float, high: float) -> str:
 
 
 def points(gap: float) -> str:
-    """A difference between two shares, with its sign."""
+    """Write a difference between two shares, with its sign."""
     return "+" * bool(gap > 0) + number(100 * gap, 1 if abs(gap) < 0.1 else 0) if gap else "0"
 
 
@@ -45,7 +44,7 @@ def seconds(value_s: float) -> str:
 
 
 def money(amount: float | None, currency: str | None) -> str:
-    """With up to three significant digits below 1, since a call costs a fraction of a cent."""
+    """Write an amount, with up to three significant digits below 1, since a call costs a fraction of a cent."""
     if amount is None or math.isnan(amount):
         return _("unknown")
     if amount == 0:
@@ -60,7 +59,9 @@ def money(amount: float | None, currency: str | None) -> str:
 def day(moment: Any) -> str:
     if moment is None or moment != moment:  # pandas' missing date is not equal to itself
         return UNKNOWN
-    return f"{moment:%Y-%m-%d}" if current_language() == "en" else format_date(moment, "long", current_language())
+    if current_language() == "en":
+        return f"{moment:%Y-%m-%d}"
+    return format_date(moment, "d'er' MMMM y" if moment.day == 1 else "long", current_language())
 
 
 def days(first: Any, last: Any) -> str:
@@ -74,18 +75,11 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 
 
 def clipped(text: str, most_chars: int) -> str:
-    """The start and the end, where answers give their result, in whole words."""
+    """Shorten a text to its start and its end, where answers give their result."""
     if len(text) <= most_chars:
         return text
     start, end = text[: most_chars // 2], text[-most_chars // 2 :]
     return f"{start.rpartition(' ')[0] or start} […] {end.partition(' ')[2] or end}"
-
-
-def gists(texts: Iterable[str]) -> list[str]:
-    """Without a long start that they all share, which would make them look alike once shortened."""
-    texts = list(texts)
-    start = os.path.commonprefix(texts).rfind(" ") if len(set(texts)) > 1 else 0  # noqa: RUF071
-    return [f"…{text[start:]}" if start > 30 else text for text in texts]
 
 
 def as_text(value: Any) -> str:

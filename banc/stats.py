@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import contains
 from statistics import NormalDist
 from typing import Any
 
@@ -42,12 +43,12 @@ class Comparison:
 
 
 def each_row(table: pd.DataFrame) -> list[Any]:
-    """Named tuples, whose fields no type checker can know."""
+    """Give the rows as named tuples, whose fields no type checker can know."""
     return list(table.itertuples())
 
 
 def _distinct(df: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Ids that ask and expect the same share a `case`. Within each group, the first of them stands for all."""
+    """Keep, in each group, the first of the ids that ask and expect the same, and so share a `case`."""
     rows = df.assign(
         **{column: default for column, default in _DEFAULTS.items() if column not in df},
         case=df["case"].fillna(df["id"]) if "case" in df else df["id"],
@@ -57,21 +58,21 @@ def _distinct(df: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def shares(df: pd.DataFrame) -> pd.DataFrame:
-    """Each question's share of right answers, with a column for each model; missing where nothing was graded."""
+    """Give each question's share of right answers, with a column for each model; missing where nothing was graded."""
     rows = _distinct(df, ["model"])
     table = rows.groupby(["case", "model"], sort=False)["ok"].mean().unstack()
     return table.reindex(index=rows["case"].unique(), columns=rows["model"].unique())
 
 
 def _typical(rows: pd.DataFrame) -> pd.DataFrame:
-    """The first round, since servers cache prompts. No refusal, nor an answer that the budget cut: both are short."""
+    """Keep the first round, since servers cache prompts, without refusals and answers cut by the budget."""
     is_whole = ~rows["status"].isin(["error", "missing", "refused"]) & ~rows["cut_by"].isin(["budget"])
     is_first: pd.Series[bool] = rows["repeat"] == rows["repeat"].min()
     return rows[is_whole & is_first]
 
 
 def timed(df: pd.DataFrame) -> pd.DataFrame:
-    """The rows that waits come from: those of the column `timed`, or else the typical ones that were asked alone."""
+    """Give the rows that waits come from: those of the column `timed`, or else the typical ones asked alone."""
     if "timed" in df:
         return _distinct(df[df["timed"]], ["model"])
     rows = _typical(_distinct(df, ["model"]))
@@ -80,7 +81,7 @@ def timed(df: pd.DataFrame) -> pd.DataFrame:
 
 
 def scores(df: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """For each value of these columns: `score` answers right out of a `total` graded, and the accuracy."""
+    """Give, for each value of these columns, the `score` answers right out of a `total` graded, and the accuracy."""
     cases = _distinct(df, by).groupby([*by, "case"], sort=False, dropna=False)["ok"].agg(["mean", "sum", "count"])
     table = cases.groupby(by, sort=False, dropna=False).agg(
         score=("sum", "sum"), total=("count", "sum"), questions=("mean", "count"), accuracy=("mean", "mean")
@@ -90,8 +91,17 @@ def scores(df: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return table.astype({"score": int}).round({"accuracy": 12})  # so that equal scores are equal
 
 
+def label_hits(picks: pd.DataFrame, among: str, within: str) -> pd.DataFrame:
+    """Give a row for each `label` in the column `among`, which is `ok` if the column `within` holds it too.
+
+    From `expected` to `picked`, the scores of these rows are recalls. The other way round, they are precisions.
+    """
+    rows = picks.assign(label=picks[among]).explode("label", ignore_index=True).dropna(subset="label")
+    return rows.assign(ok=list(map(contains, rows[within], rows["label"])))
+
+
 def wilson(right: float, count: int) -> tuple[float, float]:
-    """The 95 % interval. `right` may be fractional, which makes it cautious."""
+    """Give the 95 % interval of a share. `right` may be fractional, which makes it cautious."""
     if not count:
         return math.nan, math.nan
     z = NormalDist().inv_cdf(1 - ALPHA / 2)
@@ -101,7 +111,7 @@ def wilson(right: float, count: int) -> tuple[float, float]:
 
 
 def summarize(df: pd.DataFrame) -> pd.DataFrame:
-    """A row for each model, from the one with the most questions right: an outage gains a model nothing."""
+    """Give a row for each model, from the one with the most questions right, so that an outage gains nothing."""
     if df.empty:
         raise BancError("There is no row to summarize: check the filter applied to the results.")
     rows, timings = _distinct(df, ["model"]), timed(df).astype(dict.fromkeys(_TIMINGS, float)).groupby("model")
@@ -133,7 +143,7 @@ def summarize(df: pd.DataFrame) -> pd.DataFrame:
 
 
 def _inventions(rows: pd.DataFrame) -> dict[str, Any]:
-    """The share of `abstention` questions that were answered anyway. An empty answer is wrong, but invents nothing."""
+    """Give the share of `abstention` questions answered anyway. An empty answer is wrong, but invents nothing."""
     rows = rows[(rows["type"] == "abstention") & rows["ok"].notna()]
     table = scores(rows.assign(ok=(rows["ok"] == 0) & (rows["answer"] != "")), ["model"])
     names = {"invention_rate": "accuracy", "invention_low": "accuracy_low", "invention_high": "accuracy_high"}
@@ -141,7 +151,7 @@ def _inventions(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def _costs(rows: pd.DataFrame) -> dict[str, Any]:
-    """Unknown for a model that was billed in several currencies."""
+    """Give each model's costs, which are unknown if it was billed in several currencies."""
     rows = rows[rows.groupby("model")["currency"].transform("nunique") < 2].astype({"cost": float})
     models = rows.groupby("model")
     return {
@@ -156,7 +166,7 @@ def _distinct_parts(texts: "pd.Series[str]") -> str:
 
 
 def compare(df: pd.DataFrame, a: str, b: str) -> Comparison:
-    """This pair alone, on the questions that both were graded on."""
+    """Compare this pair alone, on the questions that both were graded on."""
     by_question = shares(df)
     if unknown := [name for name in (a, b) if name not in by_question]:
         raise BancError(f"{unknown[0]!r} is not in these results, whose models are {', '.join(by_question.columns)}.")
@@ -178,14 +188,14 @@ def compare_shares(by_question: pd.DataFrame, a: str, b: str, alpha: float = ALP
 
 
 def holm(p_values: list[float]) -> list[float]:
-    """P-values corrected so that the chance of any false winner among them all stays under the level."""
+    """Correct p-values so that the chance of any false winner among them all stays under the level."""
     order = np.argsort(p_values)
     corrected = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
     return [min(1.0, float(value)) for value in corrected[np.argsort(order)]]
 
 
 def sign_flip_p_value(gaps: np.ndarray) -> float:
-    """The chance of so large a lead if each gap could as well go the other way. With no repeat, exact McNemar."""
+    """Give the chance of so large a lead if each gap could as well go the other way: with no repeat, McNemar's."""
     scale = math.lcm(*(Fraction(gap).limit_denominator(_MAX_STEPS).denominator for gap in set(gaps.tolist())))
     steps = np.rint(gaps * min(scale, _MAX_STEPS)).astype(int)
     if not steps.any():
@@ -205,7 +215,7 @@ def sign_flip_p_value(gaps: np.ndarray) -> float:
 
 
 def _tango_interval(gained: float, lost: float, count: int, alpha: float) -> tuple[float, float]:
-    """Tango's score interval for a paired difference: Wilson's counterpart, which stays wide with no disagreement."""
+    """Give Tango's score interval for a paired difference, which stays wide when there is no disagreement."""
     z = NormalDist().inv_cdf(1 - alpha / 2)
 
     def upper_bound(gained: float, lost: float) -> float:
@@ -224,7 +234,7 @@ def _tango_interval(gained: float, lost: float, count: int, alpha: float) -> tup
 
 
 def _questions_needed(mean_square: float, difference: float, alpha: float) -> int:
-    """The usual sample size of a paired test, for 4 chances in 5 of proving this difference."""
+    """Give the usual sample size of a paired test, for 4 chances in 5 of proving this difference."""
     if not difference:
         mean_square, difference = max(mean_square, TIE_GAP), TIE_GAP
     z_alpha, z_power = NormalDist().inv_cdf(1 - alpha / 2), NormalDist().inv_cdf(_POWER)

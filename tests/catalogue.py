@@ -3,12 +3,14 @@
 import ast
 import io
 import json
+from pathlib import Path
 
 from babel.messages.catalog import Catalog
 from babel.messages.extract import extract
 from babel.messages.pofile import read_po, write_po
 
 from banc.language import CATALOGUES
+from banc.report import display
 
 ROOT = CATALOGUES.parents[1]
 FRENCH = CATALOGUES / "fr.po"
@@ -20,6 +22,7 @@ def messages():
     """Each message of the package and of the rendered notebooks, with the file that holds it."""
     for path in sorted((ROOT / "banc").rglob("*.py")):
         yield from ((message, path) for message in _marked(path.read_text("utf-8")))
+    yield from ((title, Path(display.__file__)) for title in display.TITLES.values())
     for path in sorted((ROOT / "banc").rglob("*.j2")):
         found = extract("jinja2", io.BytesIO(path.read_bytes()), options={"silent": "false"})
         yield from ((message, path) for _, message, *_ in found)

@@ -1,4 +1,4 @@
-"""The run's files for other programs and other readers: resultats.json, resultats.md and resultats.xlsx."""
+"""Writes a run's results for other programs and other readers: resultats.json, resultats.md and resultats.xlsx."""
 
 import io
 import json
@@ -6,40 +6,39 @@ import re
 from typing import Any
 
 import pandas as pd
+import xlsxwriter  # type: ignore[import-untyped]
 
 from banc.files import refusing_disk_faults, write_whole
-from banc.formats import as_text, clipped, interval, money, percent, seconds
+from banc.formats import as_text, clipped
 from banc.language import _, current_language
 from banc.options import ReportOptions
-from banc.report.columns import title
+from banc.report.display import readable, title, written
 from banc.report.protocol import read_protocol
 from banc.runs.baseline import remember_baseline
 from banc.runs.decision import Decision
 from banc.runs.results import COLUMNS
 from banc.runs.run import Run
-from banc.stats import each_row
 
 _CELL_CHARS = 32_000  # a spreadsheet's cell holds 32,767
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _WIDE_COLUMNS = ("model", "question", "attendu", "answer", "reason", "departures", "notes")
-_NUMBER_FORMATS = dict.fromkeys(["accuracy", "accuracy_low", "accuracy_high"], "0.0%") | dict.fromkeys(
-    ["latency_median_s", "latency_max_s", "ttft_median_s"], '0.00" s"'
-)
-_FOR_PROGRAMS = ["contender", "name", "case", "version", "judged", "ungraded", "cut_by", "tool_calls"]
+_NUMBER_FORMATS = dict.fromkeys(
+    ["accuracy", "accuracy_low", "accuracy_high", "invention_rate"], "0.0%"
+) | dict.fromkeys(["latency_median_s", "latency_p95_s", "latency_max_s", "ttft_median_s"], '0.00" s"')
+_FOR_PROGRAMS = ["contender", "name", "case", "version", "judged", "ungraded", "cut_by", "tool_calls", "picked"]
+_REPORTED_AT = re.compile(rb'"reported_at": "[^"]*"')
 
 
 def export(run: Run, decision: Decision, options: ReportOptions) -> None:
-    """report.html goes first: it would show older scores than these files."""
+    """Write resultats.*. When the results have changed, first remove report.html, which would contradict them."""
     rows = decision.rows[list(dict.fromkeys([*(name for name in COLUMNS if name in decision.rows), options.by]))]
     rows = rows.assign(reasoning=rows["reasoning"].where(rows["document"].isna()))  # it quotes a document at length
-    results = json.dumps(_results(run, decision, rows), ensure_ascii=False, allow_nan=False, default=str)
-    files: dict[str, str | bytes] = {
-        "json": results + "\n",
-        "md": _markdown(decision),
-        "xlsx": _workbook(decision, rows, options.by),
-    }
-    with refusing_disk_faults(run.folder / "report.html"):
-        (run.folder / "report.html").unlink(missing_ok=True)
+    results = json.dumps(_results(run, decision, rows), ensure_ascii=False, allow_nan=False, default=str).encode()
+    files = {"json": results, "md": _markdown(decision).encode(), "xlsx": _workbook(decision, rows, options.by)}
+    earlier, page = run.folder / "resultats.json", run.folder / "report.html"
+    with refusing_disk_faults(page):
+        if not earlier.exists() or _REPORTED_AT.sub(b"", earlier.read_bytes()) != _REPORTED_AT.sub(b"", results):
+            page.unlink(missing_ok=True)
     for ending, content in files.items():
         write_whole(run.folder / f"resultats.{ending}", content)
     remember_baseline(run, options.baseline)
@@ -62,88 +61,64 @@ def _results(run: Run, decision: Decision, rows: pd.DataFrame) -> dict[str, Any]
 
 
 def _plain_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """JSON values alone: null for what is missing, ISO text for dates."""
+    """Give the rows as JSON values: null for what is missing, ISO text for dates."""
     dates = {
         name: table[name].map(pd.Timestamp.isoformat, "ignore") for name in table.select_dtypes("datetimetz").columns
     }
-    return table.assign(**dates).astype(object).where(table.notna(), None).to_dict("records")
+    values = table.assign(**dates).astype(object).where(table.notna(), None).to_numpy()
+    names = list(table)
+    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
 
 
 def _markdown(decision: Decision) -> str:
-    scores = [
-        {
-            "model": model.model,
-            "score": f"{model.score}/{model.total}",
-            "interval": interval(model.accuracy_low, model.accuracy_high),
-            "latency_median_s": seconds(model.latency_median_s),
-            "latency_max_s": seconds(model.latency_max_s),
-            "cost_per_1000": money(model.cost_per_1000, model.currency),
-            "notes": model.notes,
-        }
-        for model in each_row(decision.ranking)
-    ]
-    page = [
-        markdown_table(pd.DataFrame(scores)),
-        markdown_text(" ".join([decision.headline, *map(str, decision.facts)])),
-    ]
-    page += map(markdown_text, [*decision.reasons, *decision.warnings, decision.origin])
+    figures = ["model", "score", "interval", "latency_median_s", "latency_p95_s", "latency_max_s", "cost_per_1000"]
+    page = [_markdown_table(readable(decision.ranking)[[*figures, "notes"]]), *map(markdown_text, decision.paragraphs)]
     if baseline := decision.baseline:
-        changes = baseline.by_model[["model", "broke", "fixed", "edited", "failed"]].copy()
-        for name, write in (("latency_median_s", seconds), ("accuracy", percent)):
-            before, now = (baseline.by_model[column].map(write) for column in (f"{name}_before", name))
-            changes.insert(1, name, before + " → " + now)
-        page += [markdown_text(_("Since the baseline, {run}:", run=baseline.name)), markdown_table(changes)]
+        page += [markdown_text(_("Since the baseline, {run}:", run=baseline.name))]
+        page += [_markdown_table(baseline.by_model.drop(columns="difference"))]
     return "\n\n".join(page) + "\n"
 
 
 def markdown_text(text: str) -> str:
-    """On one line, with nothing that Markdown, HTML or a formula would act on."""
+    """Give a text on one line, with nothing that Markdown, HTML or a formula would act on."""
     text = "".join(char if char.isprintable() or char in "\xa0\u202f" else " " for char in text)
     text = re.sub(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|^[#>+-]", lambda mark: "\\" + mark[0], text)
     return re.sub("<(?! )", "&lt;", text.replace("&", "&amp;"))
 
 
-def markdown_table(table: pd.DataFrame) -> str:
-    lines = [list(map(title, table.columns)), *table.to_numpy().tolist()]
-    rows = [[markdown_text(str(value)) for value in line] for line in lines]
+def _markdown_table(table: pd.DataFrame) -> str:
+    texts = written(table)
+    rows = [list(map(markdown_text, line)) for line in [texts.columns, *texts.to_numpy()]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
 
 def _workbook(decision: Decision, rows: pd.DataFrame, by: str) -> bytes:
-    """In English, columns bear their names in `df`, which programs rely on. Another language has those with a title."""
+    """Give the workbook. In English, it has the columns of `df`; in another language, those that have a title."""
     tables = {_("summary"): decision.ranking, _("answers"): rows.drop(columns=_FOR_PROGRAMS, errors="ignore")}
     content, is_english = io.BytesIO(), current_language() == "en"
-    with pd.ExcelWriter(content, engine="xlsxwriter") as writer:
+    with xlsxwriter.Workbook(content, {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm"}) as book:
         for name, table in tables.items():
             columns = [column for column in table.columns if is_english or title(column) != column or column == by]
             if "status" in table and not is_english:
                 table = table.assign(status=table["status"].map(title))
-            header = [_cell(column if is_english else title(column)) for column in columns]
-            _add_sheet(writer.book, name, table[columns], header)
-            table[columns].map(_cell).to_excel(writer, sheet_name=name, header=header, index=False, freeze_panes=(1, 1))
+            _add_sheet(book, name, table[columns], str if is_english else title)
     return content.getvalue()
 
 
-def _add_sheet(book: Any, name: str, table: pd.DataFrame, header: list[str]) -> None:
-    sheet, quoted = book.add_worksheet(name), book.add_format({"quote_prefix": True})
-
-    def write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Any:
-        """No formula and no link, even once the cell is edited."""
-        return sheet.write_string(row, column, text, quoted if text[0] in "=+-@" else None) if text else 0
-
-    sheet.add_write_handler(str, write_text)
-    sheet.set_row(0, None, book.add_format({"bold": True}))
-    sheet.autofilter(0, 0, len(table), len(header) - 1)
-    for place, (column, caption) in enumerate(zip(table.columns, header, strict=True)):
-        width = 45 if column in _WIDE_COLUMNS else max(len(caption) + 5, 19 * column.endswith("_at"))
+def _add_sheet(book: Any, name: str, table: Any, caption: Any) -> None:
+    sheet, bold = book.add_worksheet(name), book.add_format({"bold": True})
+    quoted = book.add_format({"quote_prefix": True})  # such a cell is no formula, even once it is edited
+    sheet.freeze_panes(1, 1)
+    sheet.autofilter(0, 0, len(table), len(table.columns) - 1)
+    for place, (column, values) in enumerate(table.reset_index(drop=True).items()):
+        width = 45 if column in _WIDE_COLUMNS else len(caption(column)) + 5 + 8 * (values.dtype.kind == "M")
         sheet.set_column(place, place, width, book.add_format({"num_format": _NUMBER_FORMATS.get(column, "General")}))
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, pd.Timestamp):
-        return value.tz_localize(None)  # in UTC: a spreadsheet knows no time zone
-    if isinstance(value, str | list | dict):
-        return _NOT_IN_XML.sub(" ", clipped(as_text(value), _CELL_CHARS)) if value else ""
-    return value
+        sheet.write_string(0, place, caption(column), bold)
+        for row, value in values.dropna().astype(object).items():
+            if not isinstance(value, str | list | tuple | dict):
+                sheet.write(row + 1, place, value)
+            elif value:
+                text = _NOT_IN_XML.sub(" ", clipped(as_text(value), _CELL_CHARS))
+                sheet.write_string(row + 1, place, text, quoted if text[0] in "=+-@" else None)

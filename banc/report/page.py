@@ -1,4 +1,4 @@
-"""An executed notebook as one HTML file: no code, no script, no log, nothing fetched."""
+"""Writes an executed notebook as one HTML file, with no code, no script and nothing to fetch."""
 
 from functools import cache
 from pathlib import Path
@@ -8,7 +8,11 @@ import mistune
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from banc.files import write_whole
-from banc.language import _, ngettext, translations
+from banc.formats import clipped
+from banc.language import _, translations
+
+# Cells that speak to whoever runs the notebook, and the banner that papermill adds when a gate fails.
+_LEFT_OUT = {"analyst", "papermill-error-cell-tag"}
 
 
 @cache
@@ -16,12 +20,12 @@ def template(name: str) -> Template:
     loader = FileSystemLoader(Path(__file__).parent)
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters["lines"] = "".join  # on disk, a notebook holds each text as a list of lines
-    return environment.get_template(name, globals={"_": _, "ngettext": ngettext})
+    return environment.get_template(name, globals={"_": _, "clipped": clipped})
 
 
 def write_page(notebook: Any, path: Path, title: str | None = None) -> None:
-    """Cells tagged `analyst` speak to whoever runs the notebook, and are left out."""
-    cells = [cell for cell in notebook["cells"] if "analyst" not in cell["metadata"].get("tags", [])]
+    """Write the prose and the outputs of a notebook, in the language that its outputs state."""
+    cells = [cell for cell in notebook["cells"] if _LEFT_OUT.isdisjoint(cell["metadata"].get("tags", []))]
     about_outputs = [output.get("metadata", {}) for cell in notebook["cells"] for output in cell.get("outputs", [])]
     lang = next((about["lang"] for about in reversed(about_outputs) if "lang" in about), "en")
     prose = [_prose(cell, lang) if cell["cell_type"] == "markdown" else "" for cell in cells]
@@ -31,7 +35,7 @@ def write_page(notebook: Any, path: Path, title: str | None = None) -> None:
 
 
 def _prose(cell: Any, lang: str) -> str:
-    """A shipped cell is a message of the catalogue. Any other is not, and so stays as written."""
+    """Translate a Markdown cell. Only the shipped ones are in the catalogue, so her own stay as written."""
     source = "".join(cell["source"]).strip()
     text = source and translations(lang).gettext(source)
     for name, pasted in cell.get("attachments", {}).items():

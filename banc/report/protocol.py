@@ -1,4 +1,4 @@
-"""How a run was measured."""
+"""Says how a run was measured."""
 
 import platform
 from datetime import UTC, datetime
@@ -9,7 +9,7 @@ import pandas as pd
 
 from banc.calls.protocol import caveat, shown_extra
 from banc.calls.request import SYSTEM, TIMEOUT_S
-from banc.formats import day, listed, money
+from banc.formats import clipped, day, listed, money
 from banc.language import _
 from banc.runs.run import Run
 
@@ -17,7 +17,7 @@ _SETTINGS = ("model", "prompt", "system", "max_tokens", "timeout_s", "pause_s", 
 
 
 def read_protocol(run: Run, rows: pd.DataFrame) -> dict[str, Any]:
-    """As plain JSON values, for `resultats.json`."""
+    """Give the run's settings and each model's, as JSON values."""
     return {
         "run": run.folder.name,
         "question_file": run.questions_name,
@@ -28,6 +28,7 @@ def read_protocol(run: Run, rows: pd.DataFrame) -> dict[str, Any]:
         "temperature": 0,
         "timeout_s": TIMEOUT_S,
         "models": [_model(run, str(name), own) for name, own in rows.groupby("model", sort=False)],
+        "silent": run.silent,
         "judge": run.judge,
         "versions": {"python": platform.python_version()}
         | {name: version(name) for name in ("banc-llm", "requests", "pandas", "genai-prices")},
@@ -51,7 +52,7 @@ def _model(run: Run, name: str, rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def describe_protocol(protocol: dict[str, Any]) -> list[str]:
-    """What the table of models does not hold, in sentences."""
+    """Give, in sentences, what the table of models does not hold."""
     models = protocol["models"]
     sentences = [
         _(
@@ -65,19 +66,21 @@ def describe_protocol(protocol: dict[str, Any]) -> list[str]:
             if own["system"] not in (SYSTEM, "")
         ),
         *(_("{name} was stopped. {stopped}", **own) for own in models if own["stopped"]),
+        *(
+            _("{model} never answered, and is left out. {cause}", model=name, cause=clipped(cause, 300))
+            for name, cause in protocol["silent"].items()
+        ),
         *dict.fromkeys(own["caveat"] for own in models),
     ]
     if protocol["documents"]:
-        sentences += [
-            _("Documents sent with the questions: {names}.", names=listed(protocol["documents"])),
-            _("Questions on one document may profit from a server's cache, and look faster and cheaper than they are."),
-        ]
+        sentences.append(_("Documents sent with the questions: {names}.", names=listed(protocol["documents"])))
     versions = listed(f"{name} {number}" for name, number in protocol["versions"].items())
     written = day(datetime.fromisoformat(protocol["reported_at"]))
     return [*sentences, _("Report written on {date} with {versions}.", date=written, versions=versions)]
 
 
 def prices_used(prices: list[dict[str, Any]]) -> str | None:
+    """Write the prices of a million tokens read and written, a line for each tariff."""
     paid = [price for price in prices if price["input_price"] or price["output_price"]]
     amounts = ([money(price[name], price["currency"]) for name in ("input_price", "output_price")] for price in paid)
     return "\n".join(map(" / ".join, amounts)) or None

@@ -35,22 +35,19 @@ class Baseline:
 
 
 def baseline_folders(run: Run, named: list[str] | None) -> list[Path]:
-    """Those that she names, else those that the run remembers and that are still there."""
+    """Give the baselines that are named, else those that the run remembers and that still exist."""
     if named is not None:
         folders = [resolve(name) for name in named if name.lower() != "none"]
         if set(folders) == {run.folder}:
             raise BancError("A run cannot be its own baseline: measure again into a new folder, with --out.")
         return [folder for folder in dict.fromkeys(folders) if folder != run.folder]
     memory = run.folder / _MEMORY
-    try:
-        folders = [(run.folder / name).resolve() for name in json.loads(read_text(memory))] if memory.exists() else []
-    except (ValueError, TypeError):
-        raise BancError(f"{run.name}/{_MEMORY} is damaged: name the baseline again, or none.") from None
+    folders = [(run.folder / name).resolve() for name in json.loads(read_text(memory))] if memory.exists() else []
     return [folder for folder in folders if folder.is_dir() and folder != run.folder]
 
 
 def remember_baseline(run: Run, named: list[str] | None) -> None:
-    """From the run's folder, so that a project can move as a whole. Windows has no such path between drives."""
+    """Store the baselines as relative paths, so that a project can move. Windows has none between drives."""
     if named is not None:
         folders = baseline_folders(run, named)
         names = [os.path.relpath(path, run.folder) if path.drive == run.folder.drive else path for path in folders]
@@ -58,7 +55,7 @@ def remember_baseline(run: Run, named: list[str] | None) -> None:
 
 
 def compare_with_baseline(run: Run, rows: pd.DataFrame, options: ReportOptions) -> Baseline | None:
-    """Each baseline is graded against its own copy of the questions."""
+    """Compare the rows with the earlier runs, each graded against its own copy of the questions."""
     earlier = [open_run(folder, as_measured=True) for folder in baseline_folders(run, options.baseline)]
     if not earlier:
         if options.max_drop is not None:
@@ -70,30 +67,30 @@ def compare_with_baseline(run: Run, rows: pd.DataFrame, options: ReportOptions) 
     latest, before = earlier[-1], tables[earlier[-1].name]
     changes = _changes(before, rows)
     by_model = _by_model(before, rows, changes)
+    # A model that she left out of the report is not lost.
+    graded = latest.df.dropna(subset="ok").drop_duplicates("contender")
+    today = graded["contender"].map(_successors(latest, run))
+    uncompared = rows["model"].isin(by_model.loc[by_model["questions"] == 0, "model"])
+    is_lost = today.isin(rows.loc[uncompared, "contender"]) | (today.isna() & (not options.models))
     return Baseline(
         latest.name,
         latest.df["measured_at"].max(),
         by_model,
         changes,
         _on_shared_questions(tables | {run.name: rows}),
-        _lost(latest, run, rows, by_model, options),
+        list(graded.loc[is_lost, "model"]),
         [warning for old in earlier for warning in old.warnings],
     )
 
 
 def _successors(old: Run, run: Run) -> dict[str, str | None]:
-    """Today's id of each earlier contender. One that moved to another address is known by its label."""
+    """Give today's id of each earlier contender. One that moved to another address is known by its label."""
     moved = {row.label: id_ for id_, row in run.contenders.items() if id_ not in old.contenders}
-    answering = {id_ for id_, row in run.contenders.items() if row.has_answered}
-    return {
-        id_: id_ if id_ in answering else moved.get(row.label, id_ if id_ in run.contenders else None)
-        for id_, row in old.contenders.items()
-        if row.has_answered
-    }
+    return {id_: id_ if id_ in run.contenders else moved.get(row.label) for id_, row in old.contenders.items()}
 
 
 def _matched(old: Run, run: Run, rows: pd.DataFrame) -> pd.DataFrame:
-    """The old answers to today's questions, under today's names."""
+    """Give the old answers to today's questions, under today's names."""
     today = rows.drop_duplicates(["contender", "id"])[["contender", "id", "model", "case", "version"]]
     table = old.df.filter(COLUMNS).drop(columns=["model", "case"])
     table["contender"] = table["contender"].map(_successors(old, run)).astype(str)
@@ -101,17 +98,8 @@ def _matched(old: Run, run: Run, rows: pd.DataFrame) -> pd.DataFrame:
     return table.assign(edited=table["version"] != table["version_before"])
 
 
-def _lost(old: Run, run: Run, rows: pd.DataFrame, by_model: pd.DataFrame, options: ReportOptions) -> list[str]:
-    """Gone, silent, or with every question edited. Those that she left out of the report are not lost."""
-    uncompared = rows["model"].isin(by_model.loc[by_model["questions"] == 0, "model"])
-    lost = {*rows.loc[uncompared, "contender"]}
-    if not options.models:
-        lost |= {None, *(id_ for id_, row in run.contenders.items() if not row.has_answered)}
-    return [old.contenders[id_].label for id_, today in _successors(old, run).items() if today in lost]
-
-
 def _on_shared_questions(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """A summary of each run. A model is scored on the same questions in each, so that only its answers move it."""
+    """Summarize each run. A model is scored on the same questions in each, so that only its answers move it."""
     rows = pd.concat([table.assign(run=name) for name, table in tables.items()], ignore_index=True)
     rows = rows[rows["ok"].notna() & rows["edited"].ne(True)]
     runs = rows.groupby("model")["run"].transform("nunique")
@@ -121,11 +109,12 @@ def _on_shared_questions(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _changes(before: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """Among repeats, the worst answer stands for each side."""
+    """List the verdicts that changed, in the ranking's order. Among repeats, the worst answer stands for each side."""
     old, new = (
         table.assign(share=table.groupby(["model", "id"])["ok"].transform("mean").astype(float))
         .sort_values("ok", kind="stable")
         .drop_duplicates(["model", "id"])
+        .sort_index()
         for table in (before, rows)
     )
     both = new.merge(old[["model", "id", "share", "answer", "edited"]], on=["model", "id"], suffixes=("", "_before"))
@@ -133,15 +122,16 @@ def _changes(before: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     failed = (both["status"] == "error") & both["share"].isna() & both["share_before"].notna()
     kinds = [(failed, "failed"), (both["edited"] & (gap.abs() > 0), "edited"), (gap < 0, "broke"), (gap > 0, "fixed")]
     both["change"] = pd.Categorical(pd.Series("", both.index).case_when(kinds).replace("", None), CHANGES)
-    columns = ["model", "id", "change", "question", "answer_before", "answer", "reason"]
-    return both.dropna(subset="change").sort_values(["change", "model"], kind="stable")[columns]
+    columns = ["model", "id", "change", "question", "attendu", "answer_before", "answer", "reason"]
+    return both.dropna(subset="change").sort_values("change", kind="stable")[columns]
 
 
 def _by_model(before: pd.DataFrame, rows: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
     both = _on_shared_questions({"before": before, "now": rows}).set_index("model")
     was, now = (both.loc[both["run"] == name, _FIGURES].astype(float) for name in ("before", "now"))
-    table = now.join(was.drop(columns="questions").add_suffix("_before"), how="inner")
-    table = table.reindex(rows["model"].unique())
+    table = now.join(was.add_suffix("_before"), how="inner")
+    figures = ["questions", "accuracy_before", "accuracy", "latency_median_s_before", "latency_median_s"]
+    table = table.reindex(rows["model"].unique())[figures]
     counts = changes.groupby(["model", "change"], observed=False).size().unstack()
     return (
         table.assign(difference=table["accuracy"] - table["accuracy_before"])

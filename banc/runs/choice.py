@@ -1,21 +1,28 @@
-"""Which model to choose, on what ground, and how sure that is."""
+"""Ranks the models, chooses one within the limits, and tests the gaps between them."""
 
 from dataclasses import dataclass, field
 from itertools import combinations
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from banc.errors import BancError
+from banc.formats import points
 from banc.language import _
 from banc.options import ReportOptions
-from banc.stats import ALPHA, compare_shares, holm, shares, sign_flip_p_value, timed
+from banc.runs.run import Run
+from banc.stats import ALPHA, compare_shares, holm, shares, sign_flip_p_value, summarize, timed
 
 CEILING, FLOOR = 0.9, 0.1
 NOTICED_S, NOTICED_SHARE = 0.1, 0.1  # a wait must be shorter by both for anyone to notice
 NEARLY_AS_GOOD = 0.1  # a gap up to this, or up to the margin once proven, leaves a rival worth a thought
 
-Model = Any  # a row of the summary
+CACHE_GAP = 0.2  # between the shares of their prompts that two rows of one model took from a cache
+DECIDING = ["deciding_wait_s", "deciding_p95_s", "deciding_cost"]
+
+Model = Any  # a row of the table that `rank` gives
 
 
 @dataclass(frozen=True)
@@ -27,33 +34,70 @@ class Choice:
     trade_offs: dict[str, Model] = field(default_factory=dict)  # the `cheaper` and `faster` that are nearly as good
 
 
-def missed_limits(model: Model, options: ReportOptions) -> list[str]:
-    """An unknown figure meets no limit."""
-    is_met = {
-        "min_accuracy": options.min_accuracy is None or model.accuracy >= options.min_accuracy - 1e-9,
-        "max_latency_s": options.max_latency_s is None or model.latency_median_s <= options.max_latency_s,
-        "max_cost": options.max_cost is None or model.cost_per_1000 <= options.max_cost * (1 + 1e-9),
+def rank(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+    """Give the summary, best model first, with the waits and the cost that may decide, in the columns `DECIDING`."""
+    summary, by_model = summarize(rows).set_index("model"), rows.groupby("model")
+    contenders = by_model["contender"].first().map(run.contenders)
+    is_alias = contenders.map(attrgetter("is_priced_as_alias"))
+    summary = summary.assign(
+        incomplete=summary["errors"] > 0,
+        imported=by_model["imported"].any(),
+        ranked=2 * summary["questions"] >= max(1, summary["questions"].max()),
+        cost_estimated=summary["cost_estimated"] | is_alias,
+        cached_share=(by_model["cached_tokens"].sum() / by_model["input_tokens"].sum()).fillna(0),
+    )
+    figures = summary[["latency_median_s", "latency_p95_s"]].mask(summary["imported"], axis="index")
+    figures["cost"] = summary["cost_per_1000"].mask(is_alias)
+
+    # Whichever row was asked second profits from the other's cache: all are judged on the least cached one.
+    cached = summary["cached_share"].groupby(contenders.map(attrgetter("contender.model")))
+    summary["uneven_cache"] = cached.transform("max") - cached.transform("min") > CACHE_GAP
+    judged_on = cached.transform("idxmin").where(summary["uneven_cache"], summary.index)
+    summary[DECIDING] = figures.loc[judged_on].to_numpy()
+
+    ties = summary.assign(tie=summary.groupby(["accuracy", "questions"], sort=False, dropna=False).ngroup())
+    order = ties.sort_values(["ranked", "tie", "deciding_wait_s", "model"], ascending=[False, True, True, True])
+    return summary.loc[order.index].reset_index()
+
+
+def missed_limits(model: Model, options: ReportOptions) -> dict[str, float]:
+    """Give the model's figure for each limit that it misses. An unknown figure meets no limit."""
+    figures = {
+        "min_accuracy": model.accuracy,
+        "max_latency_s": model.deciding_wait_s,
+        "max_p95_s": model.deciding_p95_s,
+        "max_cost": model.deciding_cost,
     }
-    return [name for name in is_met if not is_met[name]]
+    return {
+        name: figure
+        for name, figure in figures.items()
+        if (limit := getattr(options, name)) is not None
+        and not (limit - figure if name == "min_accuracy" else figure - limit) <= 1e-9
+    }
+
+
+def within_limits(ranking: pd.DataFrame, options: ReportOptions) -> list[Model]:
+    if options.max_cost is not None and ranking["currency"].nunique() > 1:
+        raise BancError("max_cost cannot compare prices in several currencies: state them all in one, in banc.toml.")
+    return [model for model in ranking.itertuples() if model.ranked and not missed_limits(model, options)]
 
 
 def is_cheaper(model: Model, other: Model) -> bool:
-    """Never with a cost that is unknown or only declared, nor across currencies."""
-    comparable = not model.imported and (model.cost_per_1000 == 0 or model.currency == other.currency)
-    return bool(comparable and model.cost_per_1000 < other.cost_per_1000 * (1 - 1e-9))
+    """Tell whether a model costs less. A cost that is declared, or in another currency, is never lower."""
+    comparable = not model.imported and (model.deciding_cost == 0 or model.currency == other.currency)
+    return bool(comparable and model.deciding_cost < other.deciding_cost * (1 - 1e-9))
 
 
 def is_faster(model: Model, other: Model, waits_s: pd.DataFrame) -> bool:
-    """By enough to be noticed, and on too many questions for it to be noise."""
-    saved_s = other.latency_median_s - model.latency_median_s
-    if model.imported or not saved_s >= max(NOTICED_S, NOTICED_SHARE * other.latency_median_s):
+    """Tell whether a model is faster by enough to be noticed, and on too many questions for it to be noise."""
+    if not other.deciding_wait_s - model.deciding_wait_s >= max(NOTICED_S, NOTICED_SHARE * other.deciding_wait_s):
         return False
     signs = np.sign((waits_s[other.model] - waits_s[model.model]).dropna().to_numpy())
     return bool(signs.sum() > 0 and sign_flip_p_value(signs) <= ALPHA)
 
 
 def choose(within: list[Model], df: pd.DataFrame, margin: float) -> Choice:
-    """`within` holds the models that meet the limits, in the summary's order."""
+    """Choose among the models that meet the limits, which come in the ranking's order."""
     waits_s = timed(df).groupby(["case", "model"])["latency_s"].first().unstack()
     by_question = shares(df)
     chosen, ground, rival, p_values = _best(within, by_question, waits_s, margin)
@@ -61,9 +105,9 @@ def choose(within: list[Model], df: pd.DataFrame, margin: float) -> Choice:
     near = [model for model, pair in pairs if pair.difference <= max(margin, 0 if pair.winner else NEARLY_AS_GOOD)]
     trade_offs = {}
     if cheaper := [model for model in near if is_cheaper(model, chosen)]:
-        trade_offs["cheaper"] = min(cheaper, key=lambda model: model.cost_per_1000)
+        trade_offs["cheaper"] = min(cheaper, key=attrgetter("deciding_cost"))
     if faster := [model for model in near if is_faster(model, chosen, waits_s)]:
-        trade_offs["faster"] = min(faster, key=lambda model: model.latency_median_s)
+        trade_offs["faster"] = min(faster, key=attrgetter("deciding_wait_s"))
     return Choice(chosen, ground, rival, p_values, trade_offs)
 
 
@@ -107,7 +151,7 @@ def _best(
 
 
 def head_to_head(df: pd.DataFrame, order: list[str], choice: Choice | None) -> pd.DataFrame:
-    """Every pair, the better observed model first. Corrected for all pairs, unless the choice has proven it."""
+    """Compare every pair, better model first. P-values are corrected for all pairs, unless the choice proved one."""
     by_question = shares(df)
     gaps = {(a, b): (by_question[a] - by_question[b]).mean() for a, b in combinations(order, 2)}
     names = [(a, b) if gap >= 0 else (b, a) for (a, b), gap in gaps.items() if pd.notna(gap)]
@@ -115,12 +159,19 @@ def head_to_head(df: pd.DataFrame, order: list[str], choice: Choice | None) -> p
     for pair, p_value in zip(pairs, holm([pair.p_value for pair in pairs]), strict=True):
         if choice and pair.a == choice.model.model:
             p_value = min(p_value, choice.p_values.get(pair.b, 1.0))
-        needed = np.nan
-        if p_value > ALPHA:
-            corrected = compare_shares(by_question, pair.a, pair.b, ALPHA / len(pairs))
-            needed = max(corrected.questions_to_settle or 0, pair.questions + 1)
-        lead = _("proven") if p_value <= ALPHA else _("not proven")
-        counts = {"a_ahead": len(pair.a_ahead), "b_ahead": len(pair.b_ahead), "questions_to_settle": needed}
-        rows.append(vars(pair) | counts | {"lead": lead, "p_value": p_value})
-    columns = ["a", "b", "lead", "a_ahead", "b_ahead", "difference", "low", "high", "p_value", "questions_to_settle"]
-    return pd.DataFrame(rows, columns=columns)
+        is_proven = p_value <= ALPHA
+        needed = compare_shares(by_question, pair.a, pair.b, ALPHA / len(pairs)).questions_to_settle or 0
+        rows.append(
+            {
+                "a": pair.a,
+                "b": pair.b,
+                "lead": _("proven") if is_proven else _("not proven"),
+                "a_ahead": len(pair.a_ahead),
+                "b_ahead": len(pair.b_ahead),
+                "difference": pair.difference,
+                "interval": _("{first} to {last}", first=points(pair.low), last=points(pair.high)),
+                "p_value": p_value,
+                "questions_to_settle": np.nan if is_proven else max(needed, pair.questions + 1),
+            }
+        )
+    return pd.DataFrame(rows)

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from banc.calls.request import Contender
 from banc.options import ReportOptions
 from banc.runs.decision import decide
 from banc.runs.results import COLUMNS
@@ -30,17 +29,21 @@ def results(**models):
         for repeat, round_marks in enumerate([marks] if isinstance(marks, str) else marks, 1)
         for number, mark in enumerate(round_marks, 1)
     ]
-    df = pd.DataFrame(rows, columns=COLUMNS).astype({"ok": "boolean", "latency_s": float, "cost": float})
-    return df.drop(columns="timed")
+    numbers = dict.fromkeys(["latency_s", "cost", "input_tokens", "cached_tokens"], float)
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"ok": "boolean", **numbers}).drop(columns="timed")
 
 
 def score(right, total=15):
     return "1" * right + "0" * (total - right)
 
 
-def decided(df, **options):
+def decided(df, aliases=(), **options):
+    """A row named "m · a" is the wording `a` of the model `m`."""
     contenders = {
-        name: SimpleNamespace(label=name, contender=Contender(name, "", name), stopped=None) for name in df["contender"]
+        name: SimpleNamespace(contender=SimpleNamespace(model=name.split(" · ")[0]), is_priced_as_alias=name in aliases)
+        for name in df["contender"]
     }
-    run = SimpleNamespace(folder=Path("no-run"), origin="", warnings=[], judge=None, df=df, contenders=contenders)
+    run = SimpleNamespace(
+        folder=Path("no-run"), origin="", warnings=[], judge=None, questions=[], df=df, contenders=contenders
+    )
     return decide(run, df, ReportOptions(**options))

@@ -1,69 +1,83 @@
 """What the report says of single answers, and of how the rows were measured."""
 
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import banc
 from banc.report import answers
+from banc.runs.judge_check import check_judge
+from banc.stats import label_hits, scores
 from tests.helpers import sums, write_questions
+from tests.report.frames import results
 
 
-def test_questions_health(server, measure):
-    questions = sums(4)
-    questions[1]["attendu"] = 5  # the analyst's mistake
-    write_questions(questions)
-    server.queue = ["Paris", "1001", "1002", "7", "1004", "1001", "1002", "7", "0"]
-    measure("a", repeats=2)
-    server.queue = ["Paris", "1001", "Cela fait 1 002,00.", "8", "1004"]
-    measure("b")
-    passed, same, unstable = answers.questions_health(banc.load_results())
-    assert passed.endswith(": 1.") and "to q2:" in same and unstable.endswith("on q4.")
-
-
-def labelled(server, measure, labels, expected, said):
-    question = {"categorie": "tri", "type": "contient", "choix": labels}
-    write_questions(
-        [question | {"id": f"t{n}", "question": f"Ticket {n}", "attendu": [x]} for n, x in enumerate(expected)]
-    )
-    server.queue = ["Paris", *said]
-    (picks,) = answers.picked_labels(measure(), banc.load_questions())
-    return picks
-
-
-def test_the_confusion_matrix_keeps_the_labels_spelling(server, measure):
-    expected, said = ["Réglé"] * 4 + ["Dû"], ["REGLE", "du", "dû", "Je ne sais pas.", "Dû"]
-    picks = labelled(server, measure, ["Réglé", "Dû"], expected, said)
-    assert answers.confusion(picks).to_dict("index") == {
-        "Réglé": {"Réglé": 1, "Dû": 2, "none of them": 1, "Precision": 1, "Recall": 0.25},
-        "Dû": {"Réglé": 0, "Dû": 1, "none of them": 0, "Precision": pytest.approx(1 / 3), "Recall": 1},
+def test_a_question_is_described_by_what_sets_it_apart():
+    base = banc.load_questions(sums(1))[0]
+    start = "Réponds par un objet JSON, sans rien ajouter autour."
+    questions = [
+        replace(base, id="cells", categorie="a", quoted=("Dupont", "Panne")),
+        replace(base, id="document", categorie="b", question="Quel total ?", document="f-101.pdf"),
+        *(replace(base, id=name, question=f"{start} Facture {name}") for name in ("x", "y")),
+    ]
+    assert answers.described(questions, ["cells", "document", "x", "y"])["question"].to_dict() == {
+        "cells": "Dupont · Panne",
+        "document": "f-101.pdf · Quel total ?",
+        "x": "… x",
+        "y": "… y",
     }
-    assert "Réglé → Dû (2), Réglé → none of them (1)" in answers.main_confusions("m", picks)
 
 
-def test_many_labels_share_a_column_and_no_answer_is_lost(server, measure):
-    labels = [f"motif{letter}" for letter in "abcdefghijklmnopqrst"]
-    matrix = answers.confusion(labelled(server, measure, labels, labels, [labels[-1], *labels[1:]]))
-    assert matrix.shape == (20, answers.MAX_LABELS + 4) and matrix.iloc[:, :-2].to_numpy().sum() == 20
-    assert matrix.loc[labels[0], labels[-1]] == 1
+def labelled(server, measure, type_, expected, said):
+    question = {"categorie": "tri", "type": type_, "choix": ["Réglé", "Dû", "Litige"]}
+    write_questions([question | {"id": f"t{n}", "question": f"Cas {n}", "attendu": x} for n, x in enumerate(expected)])
+    server.queue = ["Paris", *said]
+    measure()
+    return banc.open_run().decide()
 
 
-def test_imported_answers_win_on_no_declared_figure_and_had_no_system_message(measure):
+def rates(picks, among, within):
+    table = scores(label_hits(picks, among, within), ["label"])
+    return {row.Index: (row.score, row.total) for row in table.itertuples()}
+
+
+def test_each_label_has_its_recall_and_precision_and_the_weakest_is_named(server, measure):
+    expected, said = [["Réglé"]] * 4 + [["Dû"]], ["REGLE", "du", "dû", "Je ne sais pas.", "Dû"]
+    decision = labelled(server, measure, "contient", expected, said)
+    (picks,) = decision.labels
+    assert rates(picks, "expected", "picked") == {"Réglé": (1, 4), "Dû": (1, 1)}
+    assert rates(picks, "picked", "expected") == {"Réglé": (1, 1), "Dû": (1, 3)}
+    assert decision.facts[-1] == ("Weakest label", "Réglé", "missed: 3 of 4")
+
+
+def test_a_list_counts_for_each_of_its_labels(server, measure):
+    expected, said = [["Dû", "Litige"], ["Dû", "Litige"], ["Réglé"]], ["Dû, Litige", "Dû", "Réglé, Dû"]
+    (picks,) = labelled(server, measure, "liste", expected, said).labels
+    assert rates(picks, "expected", "picked") == {"Dû": (2, 2), "Litige": (1, 2), "Réglé": (1, 1)}
+    assert rates(picks, "picked", "expected")["Dû"] == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "passed", "standing"),
+    [(37, 3, 0, "unchecked"), (9, 31, 0, "unchecked"), (10, 10, 2, "reliable"), (60, 23, 9, "unreliable")],
+)
+def test_the_judge_is_checked_on_wrong_answers_too(right, wrong, passed, standing):
+    df = results(a=("1" * right + "0" * wrong, 1)).assign(judged=True, reviewed=True)
+    df["automatic_ok"] = df["ok"] | (df.index < right + passed)
+    run = SimpleNamespace(judge={"name": "juge", "calls": 1, "cost": 0, "currency": None, "departures": []})
+    check = check_judge(run, df)
+    assert check.standing == standing and f"marked wrong that it passed: {passed} of {wrong}." in check.note
+
+
+def test_imported_answers_win_on_no_declared_figure(measure):
     lines = "".join(f"q{number},{1000 + number},0,0,EUR\n" for number in range(1, 5))
     Path("editeur.csv").write_text(f"id,reponse,latency_s,cost,currency\n{lines}")
     prices = 'input_price = 1\noutput_price = 1\ncurrency = "EUR"'
     Path("banc.toml").write_text(f'[models.editeur]\nanswers = "editeur.csv"\n[models.m]\n{prices}')
-    measure(system="Sois poli.")
+    measure()
     banc.measure("editeur")
     decision = banc.open_run().decide()
-    assert (decision.model, decision.choice.ground) == ("m", "equal") and "system message" not in decision.text
-    assert decision.ranking["notes"][1] == "imported answers"
-
-
-def test_rows_that_differ_in_more_than_the_model_are_told_apart(measure):
-    start, end = "Tu es comptable. " * 20, " Réponds vite." * 20
-    measure(name="poli", system=f"{start}Sois poli.{end}")
-    measure(name="bref", system=f"{start}Sois bref.{end}", max_tokens=50)
-    system, cap = banc.open_run().decide().reasons[-2:]
-    assert "system message" in system and "poli." in system and "bref." in system
-    assert "“50” for bref" in cap and "none for poli" in cap
+    assert (decision.model, decision.choice.ground) == ("m", "equal")
+    assert decision.ranking["notes"][1] == "imported answers, with wait and cost as declared"

@@ -38,6 +38,16 @@ def test_what_broke_is_kept_apart_from_edits_and_failures(server, measure):
     assert list(figures.loc["new", ["questions", "broke"]]) == [0, 0]
 
 
+def test_changes_come_in_the_order_of_the_ranking(server, measure):
+    for model in ("a", "z"):
+        measure(model, out="before")
+    for model, wrong in {"a": (1, 2), "z": (3,)}.items():
+        server.answer = wrong_on(*wrong)
+        measure(model)
+    changes = banc.open_run().decide(baseline="before").baseline.by_question
+    assert changes[["model", "attendu"]].to_numpy().tolist() == [["z", 1003], ["a", 1001], ["a", 1002]]
+
+
 @pytest.fixture
 def fallen(server, measure):
     """Production falls from 100 % to 75 %, at a new address, while the fallback stays right."""

@@ -62,16 +62,64 @@ def test_an_unknown_cost_never_displaces_the_leader():
     assert choice(df) == ("cheap", "cheaper")
 
 
-def test_a_close_rival_is_offered_with_both_sets_of_figures():
+def test_a_close_rival_is_offered():
     text = decided(results(top=(score(39, 40), 2, 4), cheap=(score(37, 40), 2, 0.1))).text
-    assert "cheap (37/40 right, 2.00 s, 0.10 EUR for 1,000) is cheaper than top (39/40 right, 2.00 s, 4.00 EUR" in text
+    assert "Worth a thought: cheap is cheaper" in text
+
+
+def test_one_model_gets_its_figures_and_no_recommendation():
+    decision = decided(results(a=(score(12), 1)))
+    assert (decision.model, decision.headline, decision.reasons) == ("a", "a scores 12/15.", [])
+
+
+def test_a_rate_says_how_many_answers_it_leaves_out():
+    errors = decided(results(a=("1" * 30 + "?" * 4 + "-" * 6, 1))).facts[0]
+    assert (errors.value, errors.detail) == ("0", "likely 0 to 11; left out, with no verdict: 10 of 40")
+
+
+def test_the_first_screen_says_why_answers_have_no_verdict():
+    df = results(a=("11??", 1)).assign(ungraded="question_fault", reason="The database file assur.db is not there.")
+    assert "Answers with no verdict: 2. The database file assur.db is not there." in decided(df).warnings
+
+
+def test_the_slow_tail_has_its_own_limit():
+    df = results(spiky=(score(40, 40), 1), steady=(score(39, 40), 2))
+    df.loc[:3, "latency_s"] = 30
+    assert decided(df, max_latency_s=3).model == "spiky"
+    decision = decided(df, max_p95_s=3)
+    assert (decision.model, decision.ranking["notes"][1]) == ("steady", "misses the 95th percentile limit")
+    assert decided(df, max_p95_s=1).status == 1
+
+
+@pytest.mark.parametrize("limit", ["max_latency_s", "max_p95_s"])
+def test_a_declared_wait_is_called_so_and_meets_no_limit(limit):
+    df = results(vendor=(score(15), 0.1), ours=(score(14), 1))
+    df["imported"] = df["model"] == "vendor"
+    assert decided(df).facts[1][:2] == ("Declared wait", "0.10 s")
+    assert decided(df, **{limit: 2}).model == "ours"
+
+
+def test_the_list_price_of_an_alias_decides_nothing():
+    df = results(alias=(score(12), 1, 9), other=(score(12), 2, 3))
+    assert (choice(df), choice(df, aliases=["alias"])) == (("other", "cheaper"), ("alias", "faster"))
+    decision = decided(df, aliases=["alias"])
+    assert decision.facts[2].detail == "an estimate" and "decides nothing" in decision.ranking["notes"][0]
+
+
+@pytest.mark.parametrize("second", ["a", "b"])
+def test_the_wording_that_got_the_others_cache_wins_nothing_by_it(second):
+    df = results(**{f"m · {name}": (score(12), 1, 1) if name == second else (score(12), 3, 9) for name in "ab"})
+    df = df.assign(input_tokens=1000, cached_tokens=900 * (df["cost"] < 0.005))
+    assert choice(df) == ("m · a", "equal") and f"m · {second} (90 %)" in decided(df).text
+    assert decided(df, max_cost=5).model is None
+    assert choice(df.assign(cached_tokens=df["cached_tokens"] / 9)) == (f"m · {second}", "cheaper")
 
 
 def test_the_first_screen_gives_errors_wait_cost_and_the_weakest_group():
     df = results(a=("1111111100", 1.5, 2)).assign(service=["paie"] * 6 + [None] * 4, cost_estimated=True)
     facts = decided(df, by="service").facts
     assert [fact.value for fact in facts] == ["20", "1.50 s", "2.00 EUR", "(empty)"]
-    assert [fact.detail for fact in facts[1:]] == ["median of 10 answers", "an estimate", "2/4 right"]
+    assert [fact.detail for fact in facts[1:]] == ["95th percentile: 1.50 s, on 10 answers", "an estimate", "2/4 right"]
     with pytest.raises(BancError, match=r"no column 'servic'.*service"):
         decided(df, by="servic")
 
@@ -136,19 +184,22 @@ def test_a_model_gains_nothing_by_failing_to_finish():
 def test_an_outage_is_not_a_wrong_answer_but_it_is_said():
     assert choice(results(cut=("1" * 14 + "?", 1), whole=(score(13), 1)))[0] == "cut"
     decision = decided(results(cut=("1" * 63 + "?" * 42, 1), whole=(score(80, 105)[::-1], 1)))
-    assert (decision.model, decision.status) == ("cut", 3) and "cut failed 40 % of the time" in decision.text
+    assert (decision.model, decision.status) == ("cut", 3) and "with no verdict: 42 of 105" in decision.text
 
 
 def test_one_models_outage_does_not_reorder_the_others():
     assert choice(results(good=(score(14), 5), fast=(score(9), 1), cut=("0" * 9 + "?" * 6, 1)))[0] == "good"
 
 
-def test_a_contender_that_never_answered_gets_one_line_and_nothing_else():
-    decision = decided(results(good=(score(14), 1), typo=("???" + "-" * 12, 1)))
-    assert (decision.status, list(decision.ranking["model"])) == (0, ["good"])
-    assert decision.text.count("typo") == 1 and "provisional" not in decision.text
-    alone = decided(results(typo=("???", 1)))
-    assert (alone.status, alone.model) == (3, None)
+def test_a_model_that_is_not_asked_yet_makes_the_result_provisional():
+    decision = decided(results(good=(score(14), 1), waiting=("-" * 15, 1)))
+    assert (decision.model, decision.status, decision.ranking["notes"][1]) == (
+        "good",
+        3,
+        "not ranked; 15 not asked yet",
+    )
+    assert "provisional" in decision.text
+    assert decided(results(waiting=("---", 1))).model is None
 
 
 @pytest.mark.parametrize(("cut_by", "is_named"), [("server", True), ("max_tokens", False)])

@@ -44,9 +44,15 @@ def test_the_workbook_makes_nothing_of_an_answer(server, measure, answer):
     assert {(cell.data_type, cell.hyperlink, cell.quotePrefix) for cell in cells} == {("s", None, answer == "-5")}
 
 
-def test_an_older_page_does_not_stay_beside_newer_scores(measure):
+def test_the_page_stays_until_the_results_change(measure):
     measure()
-    (RUN / "report.html").write_text("old scores")
+    exported()
+    results = RUN / "resultats.json"
+    results.write_bytes(results.read_bytes().replace(b'"reported_at": "2', b'"reported_at": "1'))
+    (RUN / "report.html").write_text("the scores")
+    exported()
+    assert (RUN / "report.html").exists()
+    banc.record_review("q1", "1001", False)
     exported()
     assert not (RUN / "report.html").exists()
 
@@ -58,7 +64,7 @@ def test_the_workbook_and_the_table_are_in_french_too(measure):
     assert book.sheetnames == ["synthèse", "réponses"]
     assert not [cell.value for sheet in book for cell in sheet[1] if "_" in cell.value or cell.value.islower()]
     assert "Réponse reçue" in [cell.value for cell in book["réponses"][2]]
-    assert "Le modèle recommandé est m." in (RUN / "resultats.md").read_text("utf-8")
+    assert "m obtient 4/4." in (RUN / "resultats.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

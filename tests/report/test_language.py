@@ -66,6 +66,11 @@ def test_figures_are_written_as_each_language_writes_them():
     ]
 
 
+def test_the_first_of_a_month_is_an_ordinal_in_french():
+    use_language("fr")
+    assert formats.day(date(2026, 3, 1)) == "1er mars 2026"
+
+
 def test_a_half_is_rounded_up():
     assert [formats.percent(right / 40) for right in (23, 25, 27)] == ["58 %", "63 %", "68 %"]
 

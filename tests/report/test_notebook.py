@@ -42,7 +42,7 @@ def report(kernel, project):
         notebook.cells[place:place] = her_cells
         nbformat.write(notebook, "report.ipynb")
         executed = kernel.run(project / "report.ipynb", parameters)
-        assert executed.failure is None
+        assert "status" in executed.finding, executed.failure  # it reached its last line
         write_page(executed.notebook, project / "page.html")
         markup = re.sub(r"<style.*?</style>|<[^>]*>", " ", Path("page.html").read_text("utf-8"), flags=re.DOTALL)
         return " ".join(html.unescape(markup).split()), executed
@@ -68,6 +68,30 @@ def test_she_renames_a_model_and_filters_the_rows(measure, report):
     assert executed.finding["status"] == 0
 
 
+def test_her_own_variables_break_no_later_cell(measure, report):
+    measure()
+    names = "scores title answers stats formats plots show say table timed report notebook summary rows"
+    assert "m scores 4/4" in report(nbformat.v4.new_code_cell(" = ".join([*names.split(), "1"])))[0]
+
+
+def test_abstentions_are_counted_apart_and_inventions_stand_on_the_first_screen(server, measure, report):
+    unanswerable = [
+        {"id": f"u{n}", "categorie": "c", "question": f"Plafond {n} ?", "type": "abstention"} for n in (1, 2)
+    ]
+    write_questions(sums(4) + unanswerable)
+    server.queue = ["Paris", "1001", "1002", "7", "Je ne sais pas.", "Je ne sais pas.", "Il est de 120 €."]
+    measure()
+    text = report()[0]
+    assert "Invention rate 50 % likely 9 to 91" in text and "m 2 1 1 50 % 9–91 %" in text
+
+
+def test_an_answer_that_every_model_gives_puts_the_expected_one_in_doubt(measure, report):
+    write_questions([*sums(3), sums(4)[3] | {"attendu": 5}])
+    measure("a")
+    measure("b")
+    assert re.search(r"[ab] q4 c0 [^✓]* Expected: 5 Every model gives the same wrong answer", report()[0])
+
+
 def test_in_french_her_own_cell_stays_as_written(server, measure, report):
     server.queue = ["Paris", "0", failure(400, "Non")]
     measure("a")
@@ -86,7 +110,7 @@ def test_a_table_gives_its_grids_and_keeps_her_columns_to_itself(server, measure
     text, executed = report(by="Agence")
     assert "court role a 4/6 2/6" in text and "Nord 1/2 1/2" in text and "Devis → Panne (2)" in text
     on_paper = text[text.index("On paper") :]
-    assert re.search(r"role · Tu tries[^✗]*Demande 1 Expected: Panne ✗ a · role", on_paper)
+    assert re.search(r"Demande 1 Expected: Panne ✗ a · role", on_paper)
     book = openpyxl.load_workbook(RUN / "resultats.xlsx")
     cells = str([list(sheet.values) for sheet in book])
     sent = [text, cells, (RUN / "resultats.json").read_text("utf-8"), json.dumps(executed.notebook)]
@@ -103,8 +127,18 @@ def test_fields_are_scored_one_by_one_and_repeats_weigh_as_in_the_score(server, 
     assert "ht 4/4 ttc 3/4" in text and "TTC inventé" in text and "× 2" in text
 
 
-def test_a_run_in_which_nobody_answered_is_still_reported(server, measure, report):
+def test_an_answer_marked_wrong_is_right_in_no_field(server, measure, report):
+    write_questions([question | {"type": "json", "attendu": {"ht": 1}} for question in sums(2)])
+    server.answer = lambda request: '{"ht": 1}'
+    measure()
+    banc.record_review("q1", '{"ht": 1}', False)
+    assert "ht 1/2" in report()[0]
+
+
+def test_a_model_that_never_answered_gets_one_line_of_the_details(server, measure, report):
+    measure("good")
     server.answer = lambda request: failure(404, "No such model")
     measure("typo")
     text, executed = report()
-    assert "typo never answered" in text and executed.finding["status"] == 3
+    first_screen, details = text.split("How it was measured")
+    assert "typo" not in first_screen and "typo never answered" in details and executed.finding["status"] == 0

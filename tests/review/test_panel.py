@@ -68,6 +68,9 @@ def test_the_queue_is_blind_and_says_that_an_answer_was_cut_off(two_models):
         (ALL, "beta", "", 11),
         (ALL, ANY_MODEL, " Q1", 2),  # and not q10 to q12
         (ALL, "alpha", "FONT 11 +", 1),
+        (ALL, "alpha", "reponds", 12),
+        (ALL, "alpha", "c0", 12),
+        ("No verdict", ANY_MODEL, "", 0),
         ("Wrong", ANY_MODEL, "", 1),
         ("Right", "beta", "", 10),
     ],
@@ -75,7 +78,7 @@ def test_the_queue_is_blind_and_says_that_an_answer_was_cut_off(two_models):
 def test_any_answer_is_reached(two_models, view, model, search, count):
     shown = opened()
     shown.view.value, shown.model.value, shown.search.value = view, model, search
-    assert f"Answer 1 of {count}." in shown.status.value
+    assert (f"Answer 1 of {count}." if count else "No answer matches") in shown.status.value
 
 
 def test_a_mark_is_changed_after_a_restart_and_undo_brings_the_earlier_one_back(two_models):
@@ -101,12 +104,31 @@ def test_a_mark_is_changed_after_a_restart_and_undo_brings_the_earlier_one_back(
     assert "of 13." in shown.status.value
 
 
-def test_a_double_click_marks_one_answer(two_models, monkeypatch):
+@pytest.mark.parametrize("second", ["Wrong", "Right"])
+def test_two_quick_clicks_mark_one_answer(two_models, monkeypatch, second):
     monkeypatch.setattr(panel, "DOUBLE_CLICK_S", 60)
     shown = opened()
     shown.model.value = "alpha"
-    click(shown, "Wrong", "Wrong")
+    click(shown, "Wrong", second)
     assert list(marks()) == [("alpha", "q1")] and "Answer 2 of 12" in shown.status.value
+
+
+@pytest.mark.parametrize("clicks", [("Right", "Undo"), ("Skip", "Back")])
+def test_a_typed_note_stays_with_its_answer(two_models, clicks):
+    shown = opened()
+    shown.model.value, shown.note.value = "alpha", "À revoir."
+    click(shown, clicks[0])
+    assert shown.note.value == ""
+    click(shown, clicks[1])
+    assert shown.note.value == "À revoir." and marks() == {}
+
+
+def test_the_search_ignores_the_kind_of_apostrophe(measure):
+    write_questions([sums(1)[0] | {"question": "Quelle est l’échéance ?"}])
+    measure()
+    shown = opened()
+    shown.search.value = "L'ECHEANCE"
+    assert "Answer 1 of 1" in shown.status.value
 
 
 def test_clicks_past_either_end_do_nothing(two_models):

@@ -66,7 +66,7 @@ def test_the_report_works_offline_and_text_stays_text(marked_up_run, page, proje
     page.on("request", lambda request: fetched.append(request.url))
     page.goto(address := Path(REPORT).resolve().as_uri())
     assert fetched == [address] and page.title() == "Which model to choose"
-    assert page.locator("script, link, pre, a").count() == 0
+    assert page.locator("script, link, pre, a:not([href^='#'])").count() == 0
     figures = page.evaluate("[...document.images].map(image => image.naturalWidth > 0 && image.alt.length > 30)")
     assert figures == [True] * 2
 
@@ -91,7 +91,7 @@ def test_a_crowded_french_report_fits_on_a_phone_and_on_paper(server, page):
     page.goto(Path(REPORT).resolve().as_uri())
 
     page.set_viewport_size({"width": 390, "height": 800})
-    page.locator(".grid summary").first.click()
+    page.locator(".changes a").first.click()
     expect(page.locator(".opened .answer").first).to_be_visible()
     assert page.evaluate(STICKING_OUT, "html, .choice *, .scores, .scores *, .changes *, .grid [open] *") == []
 
@@ -108,6 +108,6 @@ def test_run_all_in_jupyterlab_takes_a_review_into_account(marked_up_run, page, 
     run_all("report")
     expect(page.get_by_text("Wrote resultats.* in results/questions")).to_be_attached()
     page.locator(".jp-Notebook").get_by_role("heading", name="Which model to choose").scroll_into_view_if_needed()
-    expect(page.get_by_text(f"The recommended model is {MARKUP}.")).to_be_attached()
+    expect(page.get_by_text(f"{MARKUP} scores 2/3.")).to_be_attached()
     expect(page.locator(".scores").get_by_text("2/3")).to_be_attached()
     assert page.locator("mjx-container, img[src$=x]").count() == 0 and not Path(REPORT).exists()
