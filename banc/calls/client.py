@@ -17,6 +17,20 @@ from banc.calls.request import WARM_UP, Contender, Request
 from banc.calls.server import OLLAMA
 from banc.options import MeasureOptions
 
+RETRY_WAITS_S = (0.5, 1.0, 2.0)
+OUTAGE_WAITS_S = (2.0, 3.0, 5.0, 5.0, 10.0, 10.0, 10.0, 15.0, 15.0, 15.0, 15.0, 15.0)
+PATIENCE_S = 120.0  # with a server that has stopped answering
+UNCHECKED = "cut_not_checked"  # marks an answer whose prompt may have been cut
+_RETRIED = ("passing", "busy", "unreachable")
+_CROWDED_REJECTIONS = 20  # that our other calls may have caused, and that are not held against a question
+_LEAST_CAP_TOKENS, _LEAST_AFFORDED_TOKENS = 1000, 20
+_PADDING = "\n\n" + "Fin du message. " * 8
+_MIN_CONTEXT_TOKENS = 256
+_RECOVERY_S = 2.0  # after a rate limit, one more call at once is tried this often
+_LOOK_EVERY_S = 0.1
+
+Item = TypeVar("Item")
+
 
 class Client:
     """Asks one model: `Client("ollama:gemma3:4b").discuter("Bonjour")`. Threads may share one.
@@ -48,19 +62,6 @@ class Client:
         self.close()
 
 
-RETRY_WAITS_S = (0.5, 1.0, 2.0)
-OUTAGE_WAITS_S = (2.0, 3.0, 5.0, 5.0, 10.0, 10.0, 10.0, 15.0, 15.0, 15.0, 15.0, 15.0)
-PATIENCE_S = 120.0
-UNCHECKED = "cut_not_checked"
-_RETRIED = ("passing", "busy", "unreachable")
-_CROWDED_REJECTIONS = 20  # that our other calls may have caused, and that are not held against a question
-_LEAST_CAP_TOKENS, _LEAST_AFFORDED_TOKENS = 1000, 20
-_PADDING = "\n\n" + "Fin du message. " * 8
-_MIN_CONTEXT_TOKENS = 256
-
-Item = TypeVar("Item")
-
-
 @dataclass
 class _Tries:
     """What the attempts at one request have shown so far."""
@@ -84,7 +85,7 @@ class Asker:
         assert contender.target
         self.contender, self.target, self.budget = contender, contender.target, budget
         self.served: set[str] = set()  # the names that the server has given to this model
-        self.output_tokens: list[int] = []
+        self.output_tokens: list[int] = []  # of each answer so far
         self.follows_others = False  # the server has just answered other calls, which may have used up its quota
         self._patient = patient and self.target.is_server
         self._price = None if budget.money is None else tariff(contender)
@@ -120,14 +121,13 @@ class Asker:
         """Give the reply, or an error if the server cut its prompt. One that cannot be checked now is marked."""
         if not self.target.is_server or not reply.is_answer:
             return reply
-        departures = [code for code in reply.departures if code != UNCHECKED]
         try:
-            was_cut = is_plainly_cut(request.prompt, reply) or self._count_is_stuck(request, reply)
+            if is_plainly_cut(request.prompt, reply) or self._count_is_stuck(request, reply):
+                return Reply("error", fault=Fault("prompt_cut", str(reply.input_tokens or 0)), attempts=reply.attempts)
+            marks = []
         except Stop:
-            return replace(reply, departures=[*departures, UNCHECKED])
-        if was_cut:
-            return Reply("error", fault=Fault("prompt_cut", str(reply.input_tokens or 0)), attempts=reply.attempts)
-        return replace(reply, departures=departures)
+            marks = [UNCHECKED]
+        return replace(reply, departures=[code for code in reply.departures if code != UNCHECKED] + marks)
 
     def each(self, items: Iterable[Item], do: Callable[[Item], None], threads: int = 1) -> None:
         """Run `do` on each item. After a Stop, the calls in flight end and are kept; an interrupt leaves them."""
@@ -266,12 +266,11 @@ class Asker:
         """Send the request once, and pay for it. Gives the reply, and the most tokens that it was allowed."""
         if self.contender.is_imported:  # nothing is called, so nothing is counted
             return billed(self.contender, request, self.target.send(request, self.contender.timeout_s)), 0
-        recent = self.output_tokens[-20:]
+        recent = self.output_tokens[-20:] or [0]
+        usual_tokens = max(1, sum(recent) / len(recent))
         with (
             self._pace.turn(self._raise_if_ended) as is_alone,
-            self.budget.call(
-                request, self._price, sum(recent) / len(recent) if any(recent) else 1, self._threads
-            ) as paid_tokens,
+            self.budget.call(request, self._price, usual_tokens, self._threads) as paid_tokens,
         ):
             cap = min(paid_tokens, self._most_tokens, tries.most_tokens)
             sent = replace(request, max_tokens=cap) if cap < longest_tokens(request) else request
@@ -281,16 +280,17 @@ class Asker:
             reply = billed(self.contender, request, reply)
             self.budget.pay(reply.cost or 0.0)
         tries.count += 1
-        if reply.fault and reply.fault.kind == "busy":
+        fault = reply.fault
+        if fault and fault.kind == "busy":
             tries.rejections += 1
             if self._patient:
-                self._pace.slow_down(reply.fault.wait_s or 0.0)
-        if reply.fault and reply.fault.kind in _RETRIED:
+                self._pace.slow_down(fault.wait_s or 0.0)
+        if fault and fault.kind in _RETRIED:
             self._failing_since = min(self._failing_since, perf_counter())
-        elif not reply.fault and not reply.is_empty:
+        elif not fault and not reply.is_empty:
             self._has_answered, self._failing_since, self._outage_waits = True, math.inf, 0
-        if reply.written_tokens:
-            self.output_tokens.append(reply.written_tokens)
+        if written := reply.written_tokens:
+            self.output_tokens.append(written)
         if sent is not request and reply.finish_reason == "length" and (reply.output_tokens or cap) >= 0.9 * cap:
             reply.finish_reason = "budget"
         reply.attempts, reply.rejections, tries.last_reply = tries.count, tries.rejections, reply
@@ -313,10 +313,6 @@ class Asker:
             raise self._why_ended
 
 
-RECOVERY_S = 2.0  # after a rate limit, one more call at once is tried this often
-_LOOK_EVERY_S = 0.1
-
-
 class _Pace:
     """Spaces the calls by `pause_s`, and lets fewer through at once after a rate limit."""
 
@@ -333,7 +329,7 @@ class _Pace:
         with self._changed:
             while (early_s := self._not_before - monotonic()) > 0 or self._is_full():
                 raise_if_stopped()
-                self._changed.wait(min(early_s, _LOOK_EVERY_S) if early_s > 0 else _LOOK_EVERY_S)
+                self._changed.wait(early_s if 0 < early_s < _LOOK_EVERY_S else _LOOK_EVERY_S)
             raise_if_stopped()
             began_alone = not self._in_flight
             self._in_flight += 1
@@ -355,7 +351,7 @@ class _Pace:
             self._hold(wait_s)
 
     def _is_full(self) -> bool:
-        return self._in_flight + 1 > self._most_at_once + (monotonic() - self._slowed_at) / RECOVERY_S
+        return self._in_flight + 1 > self._most_at_once + (monotonic() - self._slowed_at) / _RECOVERY_S
 
     def _hold(self, wait_s: float) -> None:
         self._not_before = max(self._not_before, monotonic() + wait_s)

@@ -48,9 +48,7 @@ def billed(contender: Contender, request: Request, reply: Reply) -> Reply:
 
 def repriced(contender: Contender, request: Request, reply: Reply, stated: Price) -> Reply:
     """Give a stored reply with its cost of today: at the price that banc.toml now states, if there is one."""
-    if reply.status == "error":
-        return reply
-    if stated:
+    if stated and reply.status != "error":
         return _charged(reply, _completed(stated), request)
     if not (reply.cost and reply.price):
         return reply

@@ -45,7 +45,7 @@ def holes(*templates: Any) -> list[str]:
 
 def expanded(template: Any, value_of: Callable[[str], str] = variable) -> Any:
     """Replace each ${NAME} by its value, at any depth."""
-    return _mapped(template, lambda _, text: HOLE.sub(lambda hole: value_of(hole[1]), text))
+    return map_texts(template, lambda _, text: HOLE.sub(lambda hole: value_of(hole[1]), text))
 
 
 def without_keys(fields: dict[str, Any]) -> dict[str, Any]:
@@ -56,15 +56,15 @@ def without_keys(fields: dict[str, Any]) -> dict[str, Any]:
         is_key = not HOLE.search(text) and (_KEY_FIELD.search(field) or _KEY_SHAPE.match(text))
         return HIDDEN if text and is_key else hide_keys(text, keys)
 
-    return dict(_mapped(fields, masked))
+    return dict(map_texts(fields, masked))
 
 
-def _mapped(node: Any, change: Callable[[str, str], str], field: str = "") -> Any:
+def map_texts(node: Any, change: Callable[[str, str], str], field: str = "") -> Any:
     """Apply `change(field, text)` to each text of a JSON value."""
     if isinstance(node, dict):
-        return {name: _mapped(value, change, name) for name, value in node.items()}
+        return {name: map_texts(value, change, name) for name, value in node.items()}
     if isinstance(node, list):
-        return [_mapped(item, change, field) for item in node]
+        return [map_texts(item, change, field) for item in node]
     return change(field, node) if isinstance(node, str) else node
 
 

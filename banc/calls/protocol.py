@@ -76,7 +76,6 @@ def provider_of(contender: Contender) -> Provider:
     return PROVIDERS.get(contender.provider or "", ANY_SERVER)
 
 
-SCHEMA_CURES = ("schema_not_streamed", "no_schema")
 _CAPS = ("max_tokens", "max_completion_tokens")
 _NOT_FOR_A_WARM_UP = ("response_format", "tools", "tool_choice", "parallel_tool_calls")
 _UNSUPPORTED = r"support|permitted|forbidden|unknown|unrecogni|unexpected|deprecated|instead"
@@ -196,7 +195,7 @@ def describe(contender: Contender, codes: Collection[str], served_model: str | N
         notes.append(_("answered by {model}", model=served_model))
     if "no_temperature" not in codes and _FIXED_TEMPERATURE.search(f"{contender.model} {served_model}"):
         notes.append(_("temperature ignored by the provider"))
-    notes += [f"{name} = {_short(value)}" for name, value in shown_extra(contender.extra).items()]
+    notes += [f"{name} = {_short(value)}" for name, value in without_keys(contender.extra).items()]
     if contender.system != SYSTEM:
         notes.append(_("own system message") if contender.system else _("no system message"))
     if contender.max_tokens:
@@ -204,11 +203,6 @@ def describe(contender: Contender, codes: Collection[str], served_model: str | N
     if contender.timeout_s != TIMEOUT_S:
         notes.append(_("timeout of {seconds:g} s", seconds=contender.timeout_s))
     return notes
-
-
-def shown_extra(extra: dict[str, Any]) -> dict[str, Any]:
-    """Give `extra` without the keys that a journal of format 1 may hold."""
-    return without_keys(extra)
 
 
 def caveat(contender: Contender) -> str:
@@ -229,4 +223,4 @@ def _short(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False)
     if len(text) <= _VALUE_CHARS and '"properties"' not in text:
         return text
-    return str(value.get("type", "…"))[:_VALUE_CHARS] if isinstance(value, dict) else "…"
+    return str(value.get("type", "…")) if isinstance(value, dict) else "…"

@@ -9,8 +9,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from banc import local
-from banc.calls.keys import expanded, hide_keys, holes, known_keys, one_line, safe_line, url_secrets, whole_url
-from banc.calls.protocol import ANY_SERVER, PROVIDERS, SCHEMA_CURES, Provider, applying, cure_for, request_body
+from banc.calls.keys import (
+    expanded,
+    hide_keys,
+    holes,
+    known_keys,
+    map_texts,
+    one_line,
+    safe_line,
+    url_secrets,
+    whole_url,
+)
+from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider, applying, cure_for, request_body
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.calls.stream import read_reply
@@ -77,7 +87,7 @@ class ChatServer:
             return Reply("error", fault=fault)
         if reply.fault:
             return replace(reply, fault=self._explained(reply.fault, request, tried))
-        self._cures.update([(cure, schema if cure in SCHEMA_CURES else "") for cure in applied])
+        self._cures.update([(cure, schema if "schema" in cure else "") for cure in applied])
         reported = (cure.replace("schema_not_streamed", "not_streamed") for cure in applied)
         reply.departures = list(dict.fromkeys([*reported, *reply.departures]))
         return self._without_keys(reply)
@@ -136,13 +146,7 @@ class ChatServer:
         return Fault(code, safe_line(fault.detail, self._secrets).rstrip("."), name, fault.wait_s, cure)
 
     def _without_keys(self, reply: Reply) -> Reply:
+        reply = Reply(**map_texts(vars(reply), lambda _, text: hide_keys(text, self._secrets)))
         if reply.served_model:  # llama.cpp names a model by the path of its file, which is nobody else's business
-            reply.served_model = re.sub(r"^([A-Za-z]:|\.*)[/\\](.*[/\\])?", "", reply.served_model)
-        for name in ("served_model", "fingerprint", "finish_reason"):
-            if value := getattr(reply, name):
-                setattr(reply, name, one_line(hide_keys(value, self._secrets)))
-        reply.text, reply.reasoning = hide_keys(reply.text, self._secrets), hide_keys(reply.reasoning, self._secrets)
-        reply.tool_calls = [
-            {key: hide_keys(text, self._secrets) for key, text in call.items()} for call in reply.tool_calls
-        ]
+            reply.served_model = one_line(re.sub(r"^([A-Za-z]:|\.*)[/\\](.*[/\\])?", "", reply.served_model))
         return reply

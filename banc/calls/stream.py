@@ -162,10 +162,10 @@ def _listen(heard: _Heard, exchange: "Exchange", body: bytes, streamed: bool, re
             error = heard.take(event[0] if isinstance(event, list) else event)
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             return None if end == len(body) else Fault("not_a_completion")  # a last line may have been cut short
+        if error and not heard.take_models_error(error):
+            return server_fault(200, exchange.headers, json.dumps(error, ensure_ascii=False), request)
         if error:
-            is_the_models = heard.take_models_error(error)
-            said = json.dumps(error, ensure_ascii=False)
-            return None if is_the_models else server_fault(200, exchange.headers, said, request)
+            break
     return None
 
 
@@ -183,7 +183,7 @@ def _ending(heard: _Heard, exchange: "Exchange", body: bytes, streamed: bool) ->
     if not exchange.failure and _LOOP.match(_joined(heard.pieces())[::-1]):  # Ollama ends one with no finish chunk
         heard.finish = "loop"
         return None
-    return Fault("unfinished" if heard.written or exchange.failure or b"data:" in body else "not_a_completion")
+    return Fault("unfinished" if exchange.failure or b"data:" in body else "not_a_completion")
 
 
 def _reply(heard: _Heard, streamed: bool, hides_thinking: bool) -> Reply:

@@ -236,7 +236,7 @@ def _authorities() -> list[Path]:
             _tls_context([path])
         except OSError:
             raise BancError(f"{name} does not name a file of certificates in PEM format: correct it.") from None
-    return list(set(paths.values()))
+    return list(paths.values())
 
 
 def _tls_context(authorities: list[Path]) -> ssl.SSLContext:

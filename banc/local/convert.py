@@ -125,11 +125,10 @@ def _json(path: Path | None) -> Any:
 def _checked(config: dict[str, Any]) -> dict[str, Any]:
     """Give the model's configuration, or refuse one that is not a plain Llama's."""
     config = config | (config.get("rope_parameters") or {})  # where transformers 5 keeps rope_type and rope_theta
-    for key, supported in PLAIN_LLAMA.items():
+    head_dim = config["hidden_size"] // config["num_attention_heads"]
+    for key, supported in (PLAIN_LLAMA | {"head_dim": head_dim}).items():
         if config.get(key) not in (None, supported):
             raise ValueError(f"its {key} is {json.dumps(config[key])}")
-    if config.get("head_dim") not in (None, config["hidden_size"] // config["num_attention_heads"]):
-        raise ValueError("its head_dim is not hidden_size / num_attention_heads")
     return config
 
 
@@ -151,7 +150,7 @@ def _chat_settings(fetch: Fetch, config: dict[str, Any], vocabulary: list[str]) 
 
 
 def _weights(fetch: Fetch) -> Weights:
-    index = {} if fetch("model.safetensors") else _json(fetch("model.safetensors.index.json"))
+    index = _json(fetch("model.safetensors.index.json"))
     weights = {}
     for shard in sorted(set(index["weight_map"].values())) if index else ["model.safetensors"]:
         tensors = safetensors.deserialize(_required(fetch, shard).read_bytes())  # type: ignore[no-untyped-call]

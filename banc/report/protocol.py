@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from banc.calls.protocol import caveat, shown_extra
+from banc.calls.keys import without_keys
+from banc.calls.protocol import caveat
 from banc.calls.request import SYSTEM, TIMEOUT_S
 from banc.formats import clipped, day, listed, money
 from banc.language import _
@@ -41,7 +42,7 @@ def _model(run: Run, name: str, rows: pd.DataFrame) -> dict[str, Any]:
         "name": name,
         "url": measured.contender.address,
         **{setting: getattr(measured.contender, setting) for setting in _SETTINGS},
-        "extra": shown_extra(measured.contender.extra),
+        "extra": without_keys(measured.contender.extra),
         "caveat": caveat(measured.contender),
         **{fact: getattr(measured, fact) for fact in ("repeats", "cold_start_s", "stopped", "prices")},
         "served_models": sorted(rows["served_model"].dropna().unique()),
