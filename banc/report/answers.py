@@ -34,7 +34,7 @@ def described(questions: list[Question], ids: Iterable[str]) -> pd.DataFrame:
 def _without_shared_start(texts: "pd.Series[str]") -> "pd.Series[str]":
     """Drop a long start that would make these texts look alike once shortened."""
     start = os.path.commonprefix(list(texts)).rfind(" ")  # noqa: RUF071
-    return "…" + texts.str[start:] if start > 30 and texts.nunique() > 1 else texts
+    return "…" + texts.str[start:] if start > 30 and texts.nunique() > 1 and texts.str.len().max() > 80 else texts
 
 
 def show_changes(changes: pd.DataFrame, questions: list[Question]) -> None:

@@ -33,8 +33,9 @@ def export(run: Run, decision: Decision, options: ReportOptions) -> None:
     """Write resultats.*. When the results have changed, first remove report.html, which would contradict them."""
     rows = decision.rows[list(dict.fromkeys([*(name for name in COLUMNS if name in decision.rows), options.by]))]
     rows = rows.assign(reasoning=rows["reasoning"].where(rows["document"].isna()))  # it quotes a document at length
-    results = json.dumps(_results(run, decision, rows), ensure_ascii=False, allow_nan=False, default=str).encode()
-    files = {"json": results, "md": _markdown(decision).encode(), "xlsx": _workbook(decision, rows, options.by)}
+    text = json.dumps(_results(run, decision, rows), ensure_ascii=False, allow_nan=False, default=str) + "\n"
+    results = text.encode(errors="backslashreplace")  # an answer may end on half an emoji
+    files: dict[str, Any] = {"json": results, "md": _markdown(decision), "xlsx": _workbook(decision, rows, options.by)}
     earlier, page = run.folder / "resultats.json", run.folder / "report.html"
     with refusing_disk_faults(page):
         if not earlier.exists() or _REPORTED_AT.sub(b"", earlier.read_bytes()) != _REPORTED_AT.sub(b"", results):

@@ -55,7 +55,7 @@ def model_styles(ranking: Any) -> dict[str, dict[str, Any]]:
 def panels(titles: list[str], styles: dict[str, Any], across: int = 1, height_in: float = 1.8) -> tuple[Figure, Any]:
     """Give a figure with a panel for each title, over a legend that names each model whole."""
     names = [textwrap.fill(style["label"], _LEGEND_CHARS) for style in styles.values()]
-    abreast = _LEGEND_CHARS // max(map(len, names), default=1) * 2 // 3 or 1
+    abreast = _LEGEND_CHARS // (max(map(len, names)) + 6) or 1
     down, legend_in = math.ceil(len(titles) / across), 0.2 * math.ceil(len(names) / abreast) + 0.2
     figure = plt.figure(figsize=(7, total_in := height_in * down + 0.7 + legend_in))
     # Set by hand: matplotlib's own layout takes a second for twelve panels.

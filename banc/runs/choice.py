@@ -169,7 +169,7 @@ def head_to_head(df: pd.DataFrame, order: list[str], choice: Choice | None) -> p
                 "a_ahead": len(pair.a_ahead),
                 "b_ahead": len(pair.b_ahead),
                 "difference": pair.difference,
-                "interval": _("{first} to {last}", first=points(pair.low), last=points(pair.high)),
+                "interval": _("{low} to {high}", low=points(pair.low), high=points(pair.high)),
                 "p_value": p_value,
                 "questions_to_settle": np.nan if is_proven else max(needed, pair.questions + 1),
             }

@@ -16,7 +16,7 @@ from tests.report.frames import results
 
 def test_a_question_is_described_by_what_sets_it_apart():
     base = banc.load_questions(sums(1))[0]
-    start = "Réponds par un objet JSON, sans rien ajouter autour."
+    start = "Réponds par un objet JSON, sans rien ajouter autour, et avec les clés ht, tva et ttc."
     questions = [
         replace(base, id="cells", categorie="a", quoted=("Dupont", "Panne")),
         replace(base, id="document", categorie="b", question="Quel total ?", document="f-101.pdf"),
