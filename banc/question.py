@@ -58,7 +58,7 @@ class Question:
     table: str | None = field(default=None, repr=False, compare=False)  # its name in banc.toml
     source: Path | None = field(default=None, repr=False, compare=False)
     place: str = field(default="", repr=False, compare=False)  # "row 4"
-    notes: tuple[str, ...] = field(default=(), repr=False, compare=False)  # on how its file was read
+    unused_columns: tuple[str, ...] = field(default=(), repr=False, compare=False)  # of its file
     left_out: tuple[str, ...] = field(default=(), repr=False, compare=False)  # its file's unlabelled rows
 
     @property

@@ -77,6 +77,22 @@ def read_field(cell: Any, kind: Kind) -> Any:
     return None if str(cell) in _DASHES else read_cell(cell, kind)
 
 
+def split_at_commas(value: Any) -> Any:
+    """Mark the items of a `liste` that only commas separate. A comma between two digits is a decimal one."""
+    is_plain = isinstance(value, str) and not (JSON_LIST.match(value) or re.search(r"[|\n]", value))
+    return re.sub(r"(?<!\d),|,(?!\d)", "|", value) if is_plain else value
+
+
+def rule_text(cell: Any) -> Any:
+    """Read an expected answer for her own rule, which gets an amount or a day as a text that Python can parse."""
+    try:
+        return read_cell(cell, "text")
+    except BancError:
+        if isinstance(cell, str | BancError):
+            raise
+        return value if isinstance(value := own_value(cell), str) else f"{value:.15g}"
+
+
 def own_value(cell: Any) -> Any:
     """Give a cell of one of her columns as a JSON value. None of them can stop the file from loading."""
     try:
@@ -117,7 +133,9 @@ def cell_text(value: Any) -> str:
 
 
 def error_cell(error: str) -> BancError:
-    return BancError(f"it shows the error {error}: mend the formula, or type the value in a cell formatted as Text.")
+    return BancError(
+        f"a cell shows the error {error}: mend the formula, or type the value in a cell formatted as Text."
+    )
 
 
 def _display(cell: Formatted) -> tuple[float, str]:
@@ -133,10 +151,9 @@ def _display(cell: Formatted) -> tuple[float, str]:
             sections[-1][2 if sections[-1][1] else 0] += quoted + escaped + currency + other + "%" * (code == "%")
     before, _, after = sections[0]
     own_before, pattern, own_after = sections[cell.number < 0 and len(sections) > 1]
-    if re.search(r"\[[<>]", cell.number_format) and ",;" in ";".join(section[1] for section in sections):
-        return math.nan, cell_text(float(cell.number))  # in k or in M, according to its size
+    is_scaled_by_size = re.search(r"\[[<>].*0,+[^0#]", cell.number_format)  # in k or in M
     has_other_words = re.findall(r"\w", before + after) != re.findall(r"\w", own_before + own_after)  # 120,00 D
-    if is_split or has_other_words or not re.search("[0#?]", pattern) or "/" in pattern:
+    if is_split or is_scaled_by_size or has_other_words or not re.search("[0#?]", pattern) or "/" in pattern:
         return cell.number, cell_text(float(cell.number))
     whole, decimals, thousands = re.findall(r"([0#?,]*[0#?])?\.?([0#?]*)(,*)", pattern)[0]
     number = cell.number * 100 ** pattern.count("%") / 1000 ** len(thousands)
@@ -161,7 +178,7 @@ def _checked_against_display(cell: Formatted, kind: Kind) -> float | str:
         raise _percentage(f"{number * 100:.10g}".replace(".", ","), number)
     elif kind == "number":
         raise BancError(
-            f"it holds {number:.15g} and shows it rounded or scaled{'' if math.isnan(shown) else ', as ' + text}: "
+            f"it holds {number:.15g} and shows it rounded or scaled, as {text}: "
             "round the value, as with =ROUND(…; 2), or show it whole."
         )
     raise BancError(f"it holds {number:.15g} and shows it in the format {cell.number_format}. {AS_TEXT}")

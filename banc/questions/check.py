@@ -32,7 +32,7 @@ DAY_FORMS = {"(?i)AAAA-MM-JJ|YYYY-MM-DD": r'"\d{4}-\d\d-\d\d"', "(?i)JJ/MM/AAAA|
 class Findings:
     """What the check found. Notebooks save its text, so it holds no path of the machine and nothing of a document."""
 
-    summary: list[str]  # the counts, how the file was read, and the first question
+    summary: list[str]  # the counts, the unused columns and the first question
     faults: list[str]  # one line for each kind of finding, as for `advice`
     advice: list[str]
     notes: list[str]  # what she must know before a run: the rows that are left out
@@ -56,7 +56,7 @@ def check_questions(questions: list[Question]) -> Findings:
     summary = [
         f"{len(cases):,} question{'s' * (len(cases) != 1)}: {_tally(Counter(case.type for case in cases))}",
         f"Categories: {_tally(Counter(case.categorie for case in cases))}",
-        *first.notes,
+        *[f"Columns that are not sent: {', '.join(first.unused_columns)}."] * bool(first.unused_columns),
         *(_as_sent(each, rules(each.type)) for each in questions if each.id == first.id),  # in each wording
         "",
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from banc.errors import BancError
-from banc.grading.validation import folded, key_kinds
+from banc.grading.validation import COMMON_KEYS, folded, key_kinds
 from banc.question import ANSWER_KEYS
 from banc.questions.cells import JSON_LIST
 from banc.questions.documents import DATABASE_FILE
@@ -60,6 +60,15 @@ class Columns:
         names = holes_in([self.templates.get(key) for key in keys])
         return {*map(self.holes.get, names), *map(self.named.get, keys)} - {None}  # type: ignore[return-value]
 
+    def own(self) -> dict[str, int]:
+        """Give her own columns by their titles: those that are neither a key nor a note."""
+        return {
+            title: index
+            for index, title in enumerate(self.titles)
+            if self.sheet.titles[index][:1] not in ("", "_") and not FIELD_TITLE.match(title)
+            if index not in self.named.values()
+        }
+
     def unused(self) -> dict[str, list[Any]]:
         """Give the cells of each column that banc does not read, by its title."""
         read = self.of(*key_kinds()).union(self.options())
@@ -79,18 +88,21 @@ class Columns:
             if name == "choices" or (name == "options" and self._has_cell(index, JSON_LIST))
         ][:1]
 
-    def strays(self, valid_keys: set[str], folder: Path) -> Iterator[str]:
+    def strays(self, valid_keys: set[str], folder: Path) -> Iterator[BancError]:
         """Give a fault for each unused column that was surely meant for banc."""
-        absent = sorted(valid_keys.difference(self.templates, self.named, WRITTEN_AS_JSON))
+        hers = COMMON_KEYS if "type" in self.templates else ()  # "Exemple" or "Documents", in an export
+        absent = sorted(valid_keys.difference(self.templates, self.named, WRITTEN_AS_JSON, hers))
         sent = {str(cell) for index in self.of("document") for cell in self.sheet.column(index)}
         own = "If it is your own, start its name with `_`."
         for title, cells in self.unused().items():
             if title.startswith("_"):
                 continue
-            if keys := _meant_keys(folded(title), absent):
-                yield f"unknown column {title!r}: did you mean {keys[0]!r}? {own}"
+            if keys := _meant_keys(title, absent):
+                yield BancError(f"unknown column {title!r}: did you mean {keys[0]!r}? {own}")
             elif file := _existing_file(set(map(str, cells)) - sent, folder):
-                yield f"the column {title!r} names files that would not be sent ({file}): call it `document`. {own}"
+                yield BancError(
+                    f"the column {title!r} names files that would not be sent ({file}): call it `document`. {own}"
+                )
 
     def _filling(self, hole: str) -> int | None:
         """Find the column that a hole names."""
@@ -141,11 +153,9 @@ def needed_keys(templates: dict[str, Any]) -> set[str]:
     return {"question", "question" if templates.get("type") == "abstention" else "attendu"} - templates.keys()
 
 
-def _meant_keys(name: str, keys: list[str]) -> list[str]:
-    word = re.sub("[^a-z]", "", name)
-    misspelt = get_close_matches(word, [key for key in keys if abs(len(key) - len(word)) <= 2], 1, 0.8)
-    # "Document source" is the document, but "Type de contrat" is not the type.
-    return misspelt + [key for key in keys if re.match(rf"(?!id|categorie|type){key}s?\b", name)]
+def _meant_keys(title: str, keys: list[str]) -> list[str]:
+    word = re.sub("[^a-z]", "", folded(title))
+    return get_close_matches(word, [key for key in keys if abs(len(key) - len(word)) <= 2], 1, 0.8)
 
 
 def _existing_file(cells: set[str], folder: Path) -> str | None:

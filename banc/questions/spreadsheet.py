@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -145,22 +144,18 @@ def _refuse_split_prices(sheet: Sheet) -> None:
 def find_header(rows: Iterable[Sequence[Any]], wanted: Wanted) -> tuple[tuple[int, ...], int, Sequence[Any]]:
     """Give how well the best row fits as a header (0 first if a needed title is missing), its number and its cells."""
     top = list(islice(rows, HEADER_WITHIN_ROWS)) or [[]]
-    widths = [max(_filled(row), default=-1) + 1 for row in top]
     if wanted.titles:
+        widths = [max(_filled(row), default=-1) + 1 for row in top]
         return (any(widths), widths.count(len(wanted.titles))), 0, wanted.titles
-    fits = [_fit(row[:MAX_COLUMNS], wanted.needed) for row in top]
-    fit, index = max(fits), fits.index(max(fits))
-    if fit <= (0, 1):  # the message will list the titles: they are in the first row that is as wide as most
-        [(usual, count)] = Counter(width for width in widths if width > 1).most_common(1) or [(0, 0)]
-        fit, index = (0, 0, count), [width >= usual for width in widths].index(True)
-    return fit, index + 1, top[index]
+    return max(((*_fit(row, wanted.needed), -number), number, row) for number, row in enumerate(top, 1))
 
 
 def _fit(row: Sequence[Any], needed: set[str]) -> tuple[int, ...]:
-    titles = [cell.strip() for cell in row if isinstance(cell, str)]
+    titles = [cell.strip() for cell in row[:MAX_COLUMNS] if isinstance(cell, str) and cell.strip()]
     names = {"attendu" if FIELD_TITLE.match(title) else title_key(title)[0] for title in titles}
     names.update(map(folded, titles))
-    return (needed <= names) * (1 + names.issuperset(REQUIRED_KEYS)), len(names & {*needed, *REQUIRED_KEYS})
+    known = names & {*needed, *REQUIRED_KEYS}
+    return (needed <= names) * (1 + names.issuperset(REQUIRED_KEYS)), len(titles) > 1, len(known)
 
 
 def title_key(title: str) -> tuple[str, int]:

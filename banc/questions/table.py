@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from string import ascii_uppercase
 from typing import Any
 
 from banc.errors import BancError
@@ -24,10 +23,19 @@ from banc.grading.validation import (
     suggestion,
 )
 from banc.question import ANSWER_KEYS
-from banc.questions.cells import JSON_LIST, cell_kind, cell_text, field_kind, own_value, read_cell, read_field
+from banc.questions.cells import (
+    cell_kind,
+    cell_text,
+    field_kind,
+    own_value,
+    read_cell,
+    read_field,
+    rule_text,
+    split_at_commas,
+)
 from banc.questions.columns import BASE, CHOICES, HOLE, Columns, holes_in
 from banc.questions.documents import DATABASE_FILE, Documents
-from banc.questions.spreadsheet import FIELD_TITLE, Sheet, check_count, letters, listed, title_key
+from banc.questions.spreadsheet import Row, Sheet, check_count, letters, listed, title_key
 
 Keys = dict[str, Any]  # a value that cannot be read is the BancError that says why
 Cases = dict[int, Keys]  # by row
@@ -46,7 +54,8 @@ class Table(Columns):
         self.rows, self.find_rule, self.documents = sheet.rows, find_rule, documents
         self.expected, self.kinds = self.of("attendu"), key_kinds()
         if (options := self.options()) and len(self.expected) == 1:
-            self._letter_options(options, *self.expected)
+            for row in self.rows.values():
+                self._letter_options(row, options, *self.expected)
         self.given = {*self.templates, *(key for key, index in self.named.items() if sheet.column(index))}
         self.derives_choices = CHOICES in holes_in(templates) and CHOICES not in self.given
         self.field_kinds = {index: field_kind(sheet.column(index), sheet.typed) for index in self.expected}
@@ -57,55 +66,40 @@ class Table(Columns):
 
     def entries(self) -> list[Entry]:
         """Give a question for each labelled row, in each wording."""
-        types, unlabelled = self._types()
-        wordings = self._wordings(len(types))
-        check_count(len(types) * len(wordings))
-        valid_keys = set(COMMON_KEYS).union(*(self._keys_of(name) for name in set(types.values())))
+        cases, unlabelled = self._typed_cases()
+        wordings = self._wordings(len(cases))
+        check_count(len(cases) * len(wordings))
+        rules = [self._rule(case["type"]) for case in cases.values()]
+        valid_keys = set(COMMON_KEYS).union(*(rule.keys if rule else self.kinds for rule in rules))
         for key in self.given - valid_keys - self.templates.keys():
             del self.named[key]  # "Outils" or "Base" is her own column where no type has that key
             self.given.remove(key)
-        cases = {
-            number: self._read(number, {"type": name}, [CHOICES, BASE, "attendu"]) for number, name in types.items()
-        }
-        implied = self._add_choices(cases, wordings)
-        ids = {} if "id" in self.given else self._derived_ids(cases)
-        own = {
-            title: index
-            for index, title in enumerate(self.titles)
-            if self.sheet.titles[index][:1] not in "_" and not FIELD_TITLE.match(title)
-            if index not in self.named.values()
-        }
-        answers = self.of(*ANSWER_KEYS)
+        for number, case in cases.items():
+            self._read(number, case, [CHOICES, BASE, "attendu"])
+        own, answers = self.own(), self.of(*ANSWER_KEYS)
         shared = {
-            "id_stated": not ids,
+            "choix_implied": self._add_choices(cases, wordings),
+            "id_stated": "id" in self.given,
             "answer_columns": tuple(name for name in own if own[name] in answers or title_key(name)[0] in ANSWER_KEYS),
-            "notes": tuple(self._notes()),
-            "left_out": tuple(map(self._place, unlabelled)),
+            "unused_columns": tuple(title for title, cells in self.unused().items() if cells),
+            "left_out": tuple(unlabelled),
         }
-        entries: list[Entry] = [
-            ("header", BancError(fault), {}) for fault in self.strays(valid_keys, self.documents.folder)
-        ]
+        if "id" not in self.given:
+            self._add_ids(cases)
+        entries: list[Entry] = [("header", fault, {}) for fault in self.strays(valid_keys, self.documents.folder)]
         for prompt, wording in wordings.items():
-            quoted = [
-                self.holes[name] for name in dict.fromkeys(holes_in(wording)) if name in self.holes.keys() - {CHOICES}
-            ]
+            quoted = [self.holes.get(name) for name in dict.fromkeys(holes_in(wording)) if name not in (CHOICES, BASE)]
             for number, case in cases.items():
-                row, keys = self.rows[number], {"id": ids.get(number), "categorie": ONE_CATEGORY} | case
-                self._read(number, keys, sorted(self.given - case.keys()), wording)
+                row = self.rows[number]
+                keys = self._read(number, {"categorie": ONE_CATEGORY} | case, sorted(self.given - case.keys()), wording)
                 fields = {
                     "prompt": prompt,
                     "columns": {title: own_value(row.get(index)) for title, index in own.items()},
-                    "choix_implied": implied,
                     "derived": self.derives_choices and CHOICES in holes_in(wording),
-                    "quoted": tuple(
-                        cell_text(cell) for cell in map(row.get, quoted) if not isinstance(cell, BancError | None)
-                    ),
+                    "quoted": tuple(cell_text(row[at]) for at in quoted if at in row and type(keys["question"]) is str),
                 }
-                entries.append((self._place(number), self._with_abstention(number, keys), shared | fields))
+                entries.append((f"{self.sheet.unit} {number}", self._with_abstention(row, keys), shared | fields))
         return entries
-
-    def _place(self, number: int) -> str:
-        return f"{self.sheet.unit} {number}"
 
     def _wordings(self, row_count: int) -> Keys | dict[None, Any]:
         """Give each wording by its name. None stands for no name, and for the text of the column `question`."""
@@ -122,30 +116,29 @@ class Table(Columns):
             )
         return wordings
 
-    def _types(self) -> tuple[dict[int, Any], list[int]]:
-        """Give the type of each labelled row, and the rows that have no expected answer yet."""
-        types, unlabelled, used = {}, [], self.of(*self.given, *self.named)
+    def _typed_cases(self) -> tuple[Cases, list[str]]:
+        """Give each labelled row with its type, and the places of the rows that have no expected answer yet."""
+        cases, unlabelled, used = {}, [], self.of(*self.kinds)
         for number, row in self.rows.items():
+            case = self._read(number, {}, ["type"]) or {"type": self._inferred_type(row)}
             if used.isdisjoint(row):
                 continue
-            name = self._value("type", "text", number, {}) if "type" in self.given else self._inferred_type(number)
-            name = name.lower() if isinstance(name, str) else name
-            if self.expected and self.expected.isdisjoint(row) and name != "abstention":
-                unlabelled.append(number)
+            if self.expected and self.expected.isdisjoint(row) and case["type"] != "abstention":
+                unlabelled.append(f"{self.sheet.unit} {number}")
             else:
-                types[number] = name
-        if unlabelled and not types:
+                cases[number] = case
+        if unlabelled and not cases:
             raise BancError("no row has an expected answer: fill in `attendu`.")
-        if "type" in self.named and types and not any(map(self._rule, types.values())):
-            name = next(iter(types.values()))
+        names = [case["type"] for case in cases.values()]
+        if "type" in self.named and names and not any(map(self._rule, names)):
             raise BancError(
-                f"`type`: {excerpt(name)!r} is unknown: {suggestion(name, known_rules())} "
+                f"`type`: {excerpt(names[0])!r} is unknown: {suggestion(names[0], known_rules())} "
                 'If that column is your own, give the type in banc.toml, as in type = "contient".'
             )
-        return types, unlabelled
+        return cases, unlabelled
 
-    def _inferred_type(self, number: int) -> str:
-        row, kind = self.rows[number], cell_kind(self._written("attendu", number, {})[0])
+    def _inferred_type(self, row: Row) -> str:
+        kind = cell_kind(self._expected(row))
         cells = {key: row[index] for key, index in self.named.items() if index in row and key not in COMMON_KEYS}
         sure = frozenset(self.templates).union(
             [CHOICES] * self.derives_choices,
@@ -164,115 +157,103 @@ class Table(Columns):
             return self.find_rule(str(name))
         return None
 
-    def _keys_of(self, name: Any) -> dict[str, Kind]:
-        return rule.keys if (rule := self._rule(name)) else self.kinds
-
-    def _read(self, number: int, case: Keys, keys: list[str], wording: str | None = None) -> Keys:
+    def _read(self, number: int, case: Keys, keys: Iterable[str], wording: str | None = None) -> Keys:
         """Add to a row's case those of the keys that are given, in order, since one may quote another."""
         for key in filter(self.given.__contains__, keys):
-            if key != "attendu":
-                case[key] = self._value(key, self.kinds[key], number, case, wording if key == "question" else None)
-            else:
-                case[key] = self._value(key, rule.expects, number, case) if (rule := self._rule(case["type"])) else "?"
+            try:
+                case[key] = self._value(key, self.rows[number], case, wording if key == "question" else None)
+            except BancError as error:
+                columns = self.of(key)
+                has_address = self.sheet.lettered and len(columns) == 1
+                case[key] = BancError(f"cell {letters(*columns)}{number}: {error}") if has_address else error
         return case
 
-    def _value(self, key: str, kind: Kind, number: int, case: Keys, wording: str | None = None) -> Any:
-        written, index = self._written(key, number, case, wording)
-        is_list = case.get("type") == "liste" and key in ("attendu", "interdit", CHOICES) and isinstance(written, str)
-        if is_list and not (JSON_LIST.match(written) or re.search(r"[|\n]", written) or _is_a_choice(written, case)):
-            written = re.sub(r"(?<!\d),|,(?!\d)", "|", written)
-        try:
-            # Only the question tells whether the spreadsheet's boolean was typed as TRUE or as VRAI.
-            asked = self._asked(number) if isinstance(written, bool) else ""
-            return read_cell(written, kind, asked, self.month_first)
-        except BancError as error:
-            if key == "attendu" and case["type"] not in RULES and not isinstance(written, str | BancError):
-                value = own_value(written)  # her own rule gets an amount or a day in the form that Python reads
-                return value if isinstance(value, str) else f"{value:.15g}"
-            return self._located(number, index, error)
+    def _value(self, key: str, row: Row, case: Keys, wording: str | None) -> Any:
+        written = self._filled(wording, key, row, case) if wording else self._written(key, row, case)
+        kind, name = self.kinds[key], case.get("type")
+        if key == "attendu":
+            if not (rule := self._rule(name)):
+                return "?"  # the fault is the type's
+            if name not in RULES:
+                return rule_text(written)
+            kind = rule.expects
+        if name == "liste" and key in ("attendu", "interdit", CHOICES) and not _is_a_choice(written, case):
+            written = split_at_commas(written)
+        # Only the question tells whether the spreadsheet's boolean was typed as TRUE or as VRAI.
+        value = read_cell(written, kind, self._asked(row) if isinstance(written, bool) else "", self.month_first)
+        return value.lower() if key == "type" and isinstance(value, str) else value
 
-    def _written(self, key: str, number: int, case: Keys, wording: str | None = None) -> tuple[Any, int | None]:
-        """Give what a row holds for a key, and its column where that is one cell."""
-        row, template, index = self.rows[number], wording or self.templates.get(key), self.named.get(key)
+    def _written(self, key: str, row: Row, case: Keys) -> Any:
+        """Give what a row holds for a key: the cell of its column, or its template with the holes filled."""
+        template, index = self.templates.get(key), self.named.get(key)
         if template is None or index in row:
-            return row.get(index), index
+            return row.get(index)
         index = self._whole_column(template)
-        if index is not None and not wording and (index in row or key not in COMMON_KEYS):
-            return row.get(index), index
-        try:
-            return self._filled(template, key, number, case), None
-        except BancError as error:
-            return error, None
+        if index is not None and (index in row or key not in COMMON_KEYS):
+            return row.get(index)
+        return self._filled(template, key, row, case)
 
-    def _filled(self, template: Any, key: str, number: int, case: Keys) -> Any:
+    def _filled(self, template: Any, key: str, row: Row, case: Keys) -> Any:
         """Fill the holes of a template, which may be a text, a list or an object."""
-        row = self.rows[number]
 
         def text(hole: re.Match[str]) -> str:
-            if hole[1] == CHOICES and isinstance(labels := case.get(CHOICES), list):
+            name = hole[1]
+            if name == CHOICES and isinstance(labels := case.get(CHOICES), list):
                 return (" ; " if "," in "".join(map(str, labels)) else ", ").join(map(str, labels))
-            if hole[1] == BASE and self.shows_schema and case.get(BASE):
+            if name == BASE and self.shows_schema and case.get(BASE):
                 return self.documents.schema(cell_text(case[BASE]))
-            index = self.holes.get(hole[1])
-            if index in row and not isinstance(row[index], BancError):
-                return cell_text(row[index])
-            may_be_empty = key in ("question", "historique") and index is not None and hole[1] != CHOICES
-            if may_be_empty and index not in row and any(self.holes.get(name) in row for name in holes_in(template)):
-                return ""
-            raise self._located(number, index, row.get(index, f"{hole[0]} is empty: fill it in."))
-
-        def field(part: Any) -> Any:
-            if key != "attendu" or (index := self._whole_column(part)) is None:
-                return self._filled(part, key, number, case)
-            try:
-                return read_field(row.get(index), self.field_kinds[index])
-            except BancError as error:
-                raise self._located(number, index, error) from None
+            # A message may quote an empty cell, such as an e-mail's subject, beside a filled one.
+            needed = holes_in(template) if key in ("question", "historique") and name not in (CHOICES, BASE) else [name]
+            if row.keys().isdisjoint(map(self.holes.get, needed)):
+                raise BancError(f"{hole[0]} is empty: fill it in.")
+            return cell_text(row.get(self.holes[name], ""))
 
         if isinstance(template, dict):
-            return {name: field(part) for name, part in template.items()}
+            return {
+                name: read_field(row.get(index), self.field_kinds[index])
+                if key == "attendu" and (index := self._whole_column(part)) is not None
+                else self._filled(part, key, row, case)
+                for name, part in template.items()
+            }
         if isinstance(template, list | tuple):
-            return [self._filled(part, key, number, case) for part in template]
+            return [self._filled(part, key, row, case) for part in template]
         return HOLE.sub(text, template) if isinstance(template, str) else template
 
-    def _asked(self, number: int) -> str:
-        return " ".join(map(str, [self.templates.get("question"), *map(self.rows[number].get, self.of("question"))]))
+    def _expected(self, row: Row) -> Any:
+        """Give a row's expected answer as it is written, before its type is known."""
+        with suppress(BancError):  # it is reported under `attendu`
+            return self._written("attendu", row, {})
+        return None
+
+    def _asked(self, row: Row) -> str:
+        return " ".join(map(str, [self.templates.get("question"), *map(row.get, self.of("question"))]))
 
     def _whole_column(self, template: Any) -> int | None:
         """Give the column of a template that is one hole. Its cell is taken as it is, not as a text."""
         hole = isinstance(template, str) and HOLE.fullmatch(template.strip())
         return self.holes.get(hole[1]) if hole else None
 
-    def _located(self, number: int, index: int | None, fault: object) -> BancError:
-        return BancError(
-            f"cell {letters(index)}{number}: {fault}" if self.sheet.lettered and index is not None else fault
-        )
-
-    def _letter_options(self, columns: list[int], expected: int) -> None:
-        """Rewrite each multiple-choice row: its options follow its question, and their letters are its `choix`."""
-        asked, choices = self.named["question"], self.named.setdefault(CHOICES, len(self.titles))
-        for row in self.rows.values():
-            try:
-                cells = list(map(row.get, columns)) if columns[1:] else read_cell(plain(row.get(columns[0], [])), "words")
-                options = {
-                    x: cell_text(cell)
-                    for x, cell in zip(ascii_uppercase, cells, strict=False)
-                    if cell not in (None, "")
-                }
-                text, answer = cell_text(row[asked]), cell_text(row[expected])
-            except (KeyError, TypeError):  # no question, no answer yet, or no list
-                continue
-            except BancError as error:
-                row[asked] = error
-                continue
-            if all(option in text for option in options.values()) and (not options or _names(text, [answer])):
-                continue  # the question offers them itself
-            row[asked] = text + "\n" + "".join(f"\n{letter}. {option}" for letter, option in options.items())
-            row[choices] = list(options)
-            if answer.isdecimal() and int(answer) <= len(cells):
-                row[expected] = BancError(f"{answer} may count the options from 0 or from 1: write the letter, A, B…")
-            elif answer not in options:
-                row[expected] = next((x for x in options if options[x].casefold() == answer.casefold()), row[expected])
+    def _letter_options(self, row: Row, columns: list[int], expected: int) -> None:
+        """Rewrite a multiple-choice row: its options follow its question, and their letters are its `choix`."""
+        asked = self.named["question"]
+        try:
+            cells = [row.get(index, "") for index in columns]
+            cells = cells if columns[1:] else read_cell(plain(*cells), "words")
+            options = {letters(at): cell_text(cell) for at, cell in enumerate(cells) if cell not in (None, "")}
+            text, answer = cell_text(row[asked]), cell_text(row[expected])
+        except (KeyError, TypeError):  # no question, no answer yet, or no list
+            return
+        except BancError as error:
+            row[asked] = error
+            return
+        if not options or _names(text, [answer, *options.values()]):  # the question may offer them itself
+            return
+        row[asked] = text + "\n" + "".join(f"\n{letter}. {option}" for letter, option in options.items())
+        row[self.named.setdefault(CHOICES, len(self.titles))] = list(options)
+        if answer.isdecimal() and int(answer) <= len(cells):
+            row[expected] = BancError(f"{answer} may count the options from 0 or from 1: write the letter, such as B.")
+        elif answer not in options:
+            row[expected] = next((at for at in options if folded(options[at]) == folded(answer)), answer)
 
     def _add_choices(self, cases: Cases, wordings: dict[Any, Any]) -> bool:
         """Give the expected labels as `choix`, for {{choix}} or as the prompt names them all. Tell if the latter."""
@@ -287,7 +268,9 @@ class Table(Columns):
             if len(labels) > MAX_CHOICES or not (labels or not cases or BancError in map(type, expected)):
                 raise BancError(f"{{{{choix}}}} lists 1 to {MAX_CHOICES} labels, not {len(labels):,}: give `choix`.")
         elif not 1 < len(labels) <= MAX_CHOICES or not any(
-            _names(HOLE.sub(" ", wording), labels) if wording else all(_names(self._asked(n), labels) for n in sorting)
+            _names(HOLE.sub(" ", wording), labels)
+            if wording
+            else all(_names(self._asked(self.rows[n]), labels) for n in sorting)
             for wording in wordings.values()
         ):
             return False
@@ -295,16 +278,15 @@ class Table(Columns):
             case[CHOICES] = labels
         return not self.derives_choices
 
-    def _with_abstention(self, number: int, case: Keys) -> Keys:
+    def _with_abstention(self, row: Row, case: Keys) -> Keys:
         """Make the row an `abstention` if it is one, less the keys that the table gives to its other rows."""
-        written = self._written("attendu", number, case)[0]
-        text = written if isinstance(written, str) else None
+        text = written if isinstance(written := self._expected(row), str) else None
         is_inferred = text and "type" not in self.given and _is_abstention(text) and not _is_a_choice(text, case)
         if is_inferred or case["type"] == "abstention":
             return {key: case.get(key) for key in COMMON_KEYS} | {"type": "abstention", "attendu": text}
         return case
 
-    def _derived_ids(self, cases: Cases) -> dict[int, str]:
+    def _add_ids(self, cases: Cases) -> None:
         """Make ids from the cells that are sent. Rows that send the same are numbered whatever their order."""
 
         def order(number: int) -> tuple[str, str]:
@@ -313,23 +295,10 @@ class Table(Columns):
 
         sent = sorted(self.of("question", "document", "historique"), key=self.titles.__getitem__)
         seen: Counter[str] = Counter()
-        ids = {}
         for number in sorted(cases, key=order):
             name = "q" + digest([str(own_value(self.rows[number].get(index))) for index in sent])[:8]
             seen[name] += 1
-            ids[number] = name if seen[name] == 1 else f"{name}-{seen[name]}"
-        return ids
-
-    def _notes(self) -> Iterator[str]:
-        """Say how the table was read."""
-        for index, title in enumerate(self.titles):
-            if (key := title_key(title))[1] and self.named.get(key[0]) == index:
-                yield f"The column {title!r} is read as `{key[0]}`."
-        if isinstance(self.templates.get("attendu"), dict):
-            numbers = [self.titles[index] for index, kind in sorted(self.field_kinds.items()) if kind == "number"]
-            yield f"Expected fields that are read as numbers: {', '.join(numbers) or 'none'}."
-        if unused := [title for title, cells in self.unused().items() if cells]:
-            yield f"Columns that are not sent: {', '.join(unused)}."
+            cases[number]["id"] = name if seen[name] == 1 else f"{name}-{seen[name]}"
 
 
 _is_abstention = cache(is_abstention)
@@ -360,5 +329,7 @@ def _names(text: str, labels: list[str]) -> bool:
     return all(re.search(rf"(?<!\w){re.escape(folded(label))}(?!\w)", words) for label in labels)
 
 
-def _is_a_choice(text: str, case: Keys) -> bool:
-    return isinstance(labels := case.get(CHOICES), list) and folded(text) in (folded(str(label)) for label in labels)
+def _is_a_choice(text: Any, case: Keys) -> bool:
+    return isinstance(labels := case.get(CHOICES), list) and folded(str(text)) in (
+        folded(str(label)) for label in labels
+    )

@@ -124,8 +124,9 @@ def test_a_dataframe_is_read_like_a_sheet():
 
 
 def test_a_column_named_after_a_missing_key_is_refused_and_a_mere_lookalike_is_not(tmp_path):
-    assert "did you mean 'document'?" in refusal(csv_file(tmp_path, [[*HEADER, "Document source"], row()]))
-    assert len(load_questions(csv_file(tmp_path, [[*HEADER, "Suggestion", "Case", "Question traduite"], row()]))) == 1
+    assert "did you mean 'document'?" in refusal(csv_file(tmp_path, [[*HEADER, "Documents"], row()]))
+    assert len(load_questions(csv_file(tmp_path, [[*HEADER, "Choix du client", "Case", "Question traduite"], row()]))) == 1
+    assert len(load_questions(csv_file(tmp_path, [[*HEADER, "Documents"], row()]), type="nombre")) == 1
 
 
 def test_a_header_fault_comes_with_those_of_the_rows(tmp_path):
@@ -216,7 +217,7 @@ def test_a_column_of_json_lists_is_a_conversation(tmp_path):
     rows = [[*HEADER, "Historique"], row("nombre", 1, '["Bonjour", "Oui ?"]'), row(id_="q2")]
     assert [q.historique for q in load_questions(csv_file(tmp_path, rows))] == [["Bonjour", "Oui ?"], None]
     [loaded] = load_questions(csv_file(tmp_path, [rows[0], row("nombre", 1, "Bonjour | Oui ?")]))
-    assert loaded.notes == ("Columns that are not sent: Historique.",)
+    assert loaded.unused_columns == ("Historique",)
 
 
 @pytest.mark.parametrize("delimiter", ";,\t")

@@ -255,7 +255,7 @@ def test_a_derived_schema_is_strict_and_tells_no_answer():
 
 def test_unused_columns_are_listed_and_one_that_names_files_is_refused():
     file = text_file("t.csv", "Question;Réponse;Écart toléré;Pièce jointe;\nPrix ?;5;1;pj/a.pdf;vu")
-    assert load_questions(file)[0].notes[-1] == ("Columns that are not sent: Écart toléré, Pièce jointe, (column E).")
+    assert load_questions(file)[0].unused_columns == ("Écart toléré", "Pièce jointe", "(column E)")
     text_file("pj/a.pdf", "")
     with pytest.raises(BancError, match=r"'Pièce jointe' names files that would not be sent \(pj/a.pdf\)"):
         load_questions(file)
@@ -317,7 +317,7 @@ def sheet(*lines, **keys):
 def test_an_empty_quoted_cell_is_an_empty_text_unless_all_are():
     keys = {"header": "Objet;Texte;Catégorie", "question": "{{choix}} [{{Objet}}] {{Texte}}"}
     assert [q.question for q in tickets(";a;X", "b;;Y", **keys)] == ["X, Y [] a", "X, Y [b]"]
-    with pytest.raises(BancError, match="row 3: `question`: cell A3"):
+    with pytest.raises(BancError, match="row 3: `question`: {{Objet}} is empty"):
         tickets(";a;X", ";;Y", **keys)
 
 

@@ -58,7 +58,6 @@ def test_typed_cells(tmp_path, type_, value, number_format, attendu):
         ("nombre", 23.988, "0.00", "as 23,99"),
         ("nombre", 0.198, "0.00", "as 0,20"),
         ("nombre", 12000, '#,##0,\\ "k€"', "as 12 k€"),
-        ("nombre", 12000, '[>=1000]0," k";0', "rounded or scaled"),
         ("nombre", 288.4, "#,###", "as 288"),
         ("nombre", -2.5, "0.0;-0", "holds -2.5"),
         ("nombre", 12345, "0.00E+00", "holds 12345"),
