@@ -44,16 +44,18 @@ def rank(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
         imported=by_model["imported"].any(),
         ranked=2 * summary["questions"] >= max(1, summary["questions"].max()),
         cost_estimated=summary["cost_estimated"] | is_alias,
-        cached_share=(by_model["cached_tokens"].sum() / by_model["input_tokens"].sum()).fillna(0),
+        cached_share=by_model["cached_tokens"].sum() / by_model["input_tokens"].sum(),
     )
     figures = summary[["latency_median_s", "latency_p95_s"]].mask(summary["imported"], axis="index")
     figures["cost"] = summary["cost_per_1000"].mask(is_alias)
 
     # Whichever row was asked second profits from the other's cache: all are judged on the least cached one.
-    cached = summary["cached_share"].groupby(contenders.map(attrgetter("contender.model")))
-    summary["uneven_cache"] = cached.transform("max") - cached.transform("min") > CACHE_GAP
-    judged_on = cached.transform("idxmin").where(summary["uneven_cache"], summary.index)
-    summary[DECIDING] = figures.loc[judged_on].to_numpy()
+    summary["uneven_cache"], models = False, contenders.map(attrgetter("contender.model"))
+    for _model, cached in summary.loc[summary["ranked"], "cached_share"].dropna().groupby(models):
+        if cached.max() - cached.min() > CACHE_GAP:
+            summary.loc[cached.index, "uneven_cache"] = True
+            figures.loc[cached.index] = figures.loc[cached.idxmin()].to_numpy()
+    summary[DECIDING] = figures.to_numpy()
 
     ties = summary.assign(tie=summary.groupby(["accuracy", "questions"], sort=False, dropna=False).ngroup())
     order = ties.sort_values(["ranked", "tie", "deciding_wait_s", "model"], ascending=[False, True, True, True])
@@ -98,8 +100,8 @@ def is_faster(model: Model, other: Model, waits_s: pd.DataFrame) -> bool:
 
 def choose(within: list[Model], df: pd.DataFrame, margin: float) -> Choice:
     """Choose among the models that meet the limits, which come in the ranking's order."""
-    waits_s = timed(df).groupby(["case", "model"])["latency_s"].first().unstack()
     by_question = shares(df)
+    waits_s = timed(df).groupby(["case", "model"])["latency_s"].first().unstack().reindex(columns=by_question.columns)
     chosen, ground, rival, p_values = _best(within, by_question, waits_s, margin)
     pairs = [(model, compare_shares(by_question, chosen.model, model.model)) for model in within if model is not chosen]
     near = [model for model, pair in pairs if pair.difference <= max(margin, 0 if pair.winner else NEARLY_AS_GOOD)]

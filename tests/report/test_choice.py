@@ -115,6 +115,12 @@ def test_the_wording_that_got_the_others_cache_wins_nothing_by_it(second):
     assert choice(df.assign(cached_tokens=df["cached_tokens"] / 9)) == (f"m · {second}", "cheaper")
 
 
+def test_a_wording_that_is_not_asked_yet_casts_no_doubt_on_the_cache():
+    df = results(**{"m · a": (score(12), 1, 1), "m · b": ("-" * 15, 1)})
+    df.loc[df["ok"].notna(), ["input_tokens", "cached_tokens"]] = 1000, 900
+    assert decided(df, max_cost=5).model == "m · a"
+
+
 def test_the_first_screen_gives_errors_wait_cost_and_the_weakest_group():
     df = results(a=("1111111100", 1.5, 2)).assign(service=["paie"] * 6 + [None] * 4, cost_estimated=True)
     facts = decided(df, by="service").facts
