@@ -10,6 +10,7 @@ import ssl
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -162,7 +163,9 @@ class _Line(HTTPAdapter):
     def _read(self, response: Any, exchange: Exchange) -> None:
         exchange.status, exchange.headers = response.status, response.headers
         clock, size, tail = self.clock, 0, b""
-        while block := response.read1(_READ_BYTES, decode_content=True):
+        # The decoder costs time on every block, even when there is nothing to decode.
+        read = partial(response.read1, _READ_BYTES, "content-encoding" in response.headers)
+        while block := read():
             exchange.arrivals_s.append(clock.received_at - clock.sent_at)
             exchange.blocks.append(block)
             size, tail = size + len(block), (tail + block[-32:])[-32:]
@@ -173,7 +176,7 @@ class _Line(HTTPAdapter):
                 # Reading the body's end keeps the connection, but a server that lingers is not waited for.
                 with contextlib.suppress(OSError, urllib3.exceptions.HTTPError):
                     clock.sock.settimeout(_END_GRACE_S)
-                    response.read1(_READ_BYTES, decode_content=True)
+                    read()
                 return
 
 

@@ -1,5 +1,6 @@
 """Connections: threads, hanging up, proxies and certificates."""
 
+import gzip
 import os
 import ssl
 import threading
@@ -14,7 +15,7 @@ from banc.calls import transport
 from banc.calls.models import find_contender
 from tests import fake_server
 from tests.calls.calling import KEY, send
-from tests.fake_server import FakeServer, Script, delta, failure
+from tests.fake_server import FakeServer, Script, delta, failure, stream
 
 
 @pytest.fixture(autouse=True)
@@ -56,6 +57,11 @@ def test_a_connection_that_llama_cpp_is_about_to_close_is_not_used_again(server,
     contender = find_contender("m", server.url)
     assert [send(contender).status for _ in range(3)] == ["answered"] * 3
     assert len({request.client_port for request in server.requests}) == 3
+
+
+def test_a_compressed_reply_is_read(server):
+    server.queue = [Script([gzip.compress(b"".join(stream("42").steps))], headers={"Content-Encoding": "gzip"})]
+    assert send(find_contender("m", server.url)).text == "42"
 
 
 def test_a_dead_server_is_named(project, dead_url):
