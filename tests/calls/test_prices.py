@@ -87,3 +87,8 @@ def test_a_stored_contender_takes_the_price_of_today(server):
     for config in (PRICED + '\nmodel = "another"', "[models", ""):
         toml(config)
         assert current_price(stored) == {"input_price": 7}
+
+
+def test_a_run_shows_the_cost_of_an_alias_as_an_estimate(measure):
+    assert measure("mistral:mistral-large-latest")["cost_estimated"].all()
+    assert not measure("mistral:mistral-large-2512")["cost_estimated"].any()
