@@ -296,7 +296,7 @@ def _cautions(ranking: pd.DataFrame, rows: pd.DataFrame) -> Iterator[str]:
         yield _("This is provisional: the run is incomplete for {models}.", models=listed(short, 5))
     for _cause, reasons in rows[rows["ok"].isna()].groupby("ungraded")["reason"]:
         reason = clipped(reasons.mode()[0], 300)
-        yield _("Answers with no verdict: {count:,}. {reason}", count=len(reasons), reason=reason)
+        yield _("Answers with no verdict: {count:,}. Main reason: {reason}", count=len(reasons), reason=reason)
     if len(capped := rows.loc[rows["cut_by"] == "server", "model"].unique()):
         yield _(
             "This is provisional: the server's own cap cut answers of {models}. "

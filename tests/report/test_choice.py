@@ -79,7 +79,7 @@ def test_a_rate_says_how_many_answers_it_leaves_out():
 
 def test_the_first_screen_says_why_answers_have_no_verdict():
     df = results(a=("11??", 1)).assign(ungraded="question_fault", reason="The database file assur.db is not there.")
-    assert "Answers with no verdict: 2. The database file assur.db is not there." in decided(df).warnings
+    assert "Answers with no verdict: 2. Main reason: The database file assur.db is not there." in decided(df).warnings
 
 
 def test_the_slow_tail_has_its_own_limit():
