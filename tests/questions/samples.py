@@ -100,9 +100,11 @@ def docx_bytes(body, header="", **parts):
 def write_manual_files(page):
     """Writes, in the working folder, each file that a page of the manual names in the sentence before a block."""
     text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
-    for sentence, block in re.findall(r"\n\n((?:[^\n]+\n)+)\n```(?:csv|toml|text)\n(.*?)```", text, re.DOTALL):
-        path = Path(re.findall(r"`([\w/-]+\.(?:csv|toml|pdf|docx))`", sentence)[-1])
-        path.parent.mkdir(exist_ok=True)
-        binary = {".pdf": pdf_bytes(printed(block)), ".docx": docx_bytes(paragraphs(block))}
+    for sentence, block in re.findall(r"\n\n((?:[^\n]+\n)+)\n```(?:csv|toml)\n(.*?)```", text, re.DOTALL):
+        path = Path(re.findall(r"`([\w/-]+\.(?:csv|toml))`", sentence)[-1])
         with path.open("ab") as file:
-            file.write(binary.get(path.suffix, block.encode()))
+            file.write(block.encode())
+    if page == "documents.md":
+        Path("factures").mkdir()
+        Path("factures/f-101.pdf").write_bytes(pdf_bytes(printed("Papeterie Plumelune\nTotal TTC : 420,00 €")))
+        Path("factures/f-102.docx").write_bytes(docx_bytes(paragraphs("Total TTC : 120,45 €")))

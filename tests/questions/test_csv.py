@@ -125,7 +125,9 @@ def test_a_dataframe_is_read_like_a_sheet():
 
 def test_a_column_named_after_a_missing_key_is_refused_and_a_mere_lookalike_is_not(tmp_path):
     assert "did you mean 'document'?" in refusal(csv_file(tmp_path, [[*HEADER, "Documents"], row()]))
-    assert len(load_questions(csv_file(tmp_path, [[*HEADER, "Choix du client", "Case", "Question traduite"], row()]))) == 1
+    assert (
+        len(load_questions(csv_file(tmp_path, [[*HEADER, "Choix du client", "Case", "Question traduite"], row()]))) == 1
+    )
     assert len(load_questions(csv_file(tmp_path, [[*HEADER, "Documents"], row()]), type="nombre")) == 1
 
 

@@ -11,7 +11,14 @@ from banc.errors import BancError
 from banc.grading.grader import noter
 from banc.questions.check import check_questions
 from banc.questions.load import load_questions, reload_questions
-from tests.questions.samples import HEADER, refusal, row, text_file, write_manual_files, xlsx_file
+from tests.questions.samples import (
+    HEADER,
+    refusal,
+    row,
+    text_file,
+    write_manual_files,
+    xlsx_file,
+)
 
 KEYS = {"question": "Parmi {{choix}} : {{Texte}}", "attendu": "{{Catégorie}}"}
 
@@ -22,28 +29,22 @@ def tickets(*rows, header="Texte;Catégorie", **keys):
 
 def test_the_tables_of_the_manual():
     write_manual_files("tables.md")
-    loaded = {name: load_questions(name) for name in ("tickets", "formulations", "faq.csv", "relances", "appels")}
-    assert [check_questions(questions).faults for questions in loaded.values()] == [[]] * 5
+    text_file("requetes.csv", "Demande;Requête\nQui sont nos clients ?;SELECT nom FROM client")
+    with closing(sqlite3.connect("assur.db")) as database:
+        database.executescript(SCRIPT)
+    loaded = {name: load_questions(name) for name in ("tickets", "faq.csv", "requetes", "appels")}
+    assert [check_questions(questions).faults for questions in loaded.values()] == [[]] * 4
     first = loaded["tickets"][0]
     assert first.question.startswith("Classe ce ticket parmi ACHATS, PAIE, RH. Réponds par un seul mot.\n\nMa prime")
     assert (first.type, first.attendu, first.choix) == ("contient", ["PAIE"], ["ACHATS", "PAIE", "RH"])
-    assert (first.categorie, first.prompt, first.table, first.source.name) == (
-        "général",
-        None,
-        "tickets",
-        "tickets.csv",
-    )
-    assert (first.id_stated, first.derived) == (False, True)
-    assert [(q.prompt, q.id) for q in loaded["formulations"]] == [
-        (prompt, q.id) for prompt in ("court", "role", "inverse") for q in loaded["tickets"]
-    ]
-    assert load_questions(loaded["formulations"]) == loaded["formulations"]
+    assert (first.categorie, first.prompt, first.id_stated) == ("général", None, False)
+    assert (first.table, first.source.name) == ("tickets", "tickets.csv")
     assert [(q.type, q.attendu) for q in loaded["faq.csv"]] == [
         ("nombre", 288),
         ("date", "2026-06-15"),
-        ("contient", ["CHF"]),
+        ("abstention", "Je ne sais pas"),
     ]
-    assert loaded["relances"][0].historique == ["Combien coûtent 3 chaises à 40 € ?", "Elles coûtent 120 €."]
+    assert loaded["requetes"][0].question.startswith("CREATE TABLE client(nom TEXT);\n\nÉcris")
     assert loaded["appels"][2].attendu == {"nom": None}
     assert loaded["appels"][0].outils[0]["function"]["name"] == "suivre_commande"
 
@@ -52,10 +53,26 @@ def test_the_invoices_of_the_manual():
     write_manual_files("documents.md")
     pdf, word = questions = load_questions("factures-schema")
     assert word.attendu == {"numero": "F-102", "date": "2026-04-29", "ttc": 120.45}
-    assert "Total TTC : 420,00 €" in pdf.document_text and "Total TTC : 120,45 €" in word.document_text
-    assert pdf.schema["properties"]["ttc"] == {"type": "number"} and pdf.derived
+    assert (pdf.document_text, word.document_text) == (
+        "Papeterie Plumelune\nTotal TTC : 420,00 €",
+        "Total TTC : 120,45 €",
+    )
+    assert pdf.schema["properties"]["ttc"] == {"type": "number"}
     assert check_questions(questions).faults == []
-    assert [(q.schema, q.derived) for q in load_questions("factures")] == [(None, False)] * 2
+    assert [q.schema for q in load_questions("factures")] == [None] * 2
+
+
+def test_each_wording_asks_the_same_cases():
+    questions = tickets("a;X", "b;Y", question={"court": "{{Texte}}", "poli": "Merci : {{Texte}}"})
+    assert [(q.prompt, q.id) for q in questions] == [
+        (p, q.id) for p in ("court", "poli") for q in tickets("a;X", "b;Y")
+    ]
+    assert load_questions(questions) == questions
+
+
+def test_a_conversation_is_filled_from_the_row():
+    [first] = tickets("a;X;b;c", header="Texte;Catégorie;Avant;Après", historique=["{{Avant}}", "Voici {{Après}}"])
+    assert first.historique == ["b", "Voici c"]
 
 
 def test_ids_survive_sorting_inserting_and_correcting():
@@ -70,7 +87,7 @@ def test_ids_survive_sorting_inserting_and_correcting():
 def test_holes_are_filled_in_one_pass_and_single_braces_stay():
     [first, _] = tickets("{{Catégorie}} \\1;X", "b;Y", question='{"a": {"b": {{ Texte }}}} {Texte}')
     assert first.question == '{"a": {"b": {{Catégorie}} \\1}} {Texte}'
-    assert (first.choix, first.derived) == (None, False)
+    assert first.choix is None
 
 
 def test_a_question_knows_the_cells_that_fill_its_wording():
@@ -83,7 +100,7 @@ def test_choices():
     assert tickets("a;Été", "b;paie", "c;PAIE", "d;PAIE", "e;Eau, gaz")[0].question == "Parmi Eau, gaz ; Été ; PAIE : a"
     assert [(q.type, q.choix) for q in tickets("a;1", "b;2")] == [("contient", ["1", "2"])] * 2
     [given] = tickets("a;X", choix=["Z", "X"])
-    assert (given.question, given.derived) == ("Parmi Z, X : a", False)
+    assert given.question == "Parmi Z, X : a"
     assert tickets("a;X;X|W", header="Texte;Catégorie;choix")[0].question == "Parmi X, W : a"
     assert tickets("a;X|Y", "b;Z", type="liste")[0].choix == ["X", "Y", "Z"]
 
@@ -317,7 +334,7 @@ def sheet(*lines, **keys):
 def test_an_empty_quoted_cell_is_an_empty_text_unless_all_are():
     keys = {"header": "Objet;Texte;Catégorie", "question": "{{choix}} [{{Objet}}] {{Texte}}"}
     assert [q.question for q in tickets(";a;X", "b;;Y", **keys)] == ["X, Y [] a", "X, Y [b]"]
-    with pytest.raises(BancError, match="row 3: `question`: {{Objet}} is empty"):
+    with pytest.raises(BancError, match=r"row 3: `question`: \{\{Objet}} is empty"):
         tickets(";a;X", ";;Y", **keys)
 
 
