@@ -146,7 +146,7 @@ def find_header(rows: Iterable[Sequence[Any]], wanted: Wanted) -> tuple[tuple[in
     top = list(islice(rows, HEADER_WITHIN_ROWS)) or [[]]
     if wanted.titles:
         widths = [max(_filled(row), default=-1) + 1 for row in top]
-        return (any(widths), widths.count(len(wanted.titles))), 0, wanted.titles
+        return (any(widths), widths.count(len(wanted.titles)), max(widths)), 0, wanted.titles
     return max(((*_fit(row, wanted.needed), -number), number, row) for number, row in enumerate(top, 1))
 
 

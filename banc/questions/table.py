@@ -129,10 +129,10 @@ class Table(Columns):
                 cases[number] = case
         if unlabelled and not cases:
             raise BancError("no row has an expected answer: fill in `attendu`.")
-        names = [case["type"] for case in cases.values()]
-        if "type" in self.named and names and not any(map(self._rule, names)):
+        unknown = [case["type"] for case in cases.values() if not self._rule(case["type"])]
+        if unknown and "type" in self.named and ("question" in self.templates or len(unknown) == len(cases)):
             raise BancError(
-                f"`type`: {excerpt(names[0])!r} is unknown: {suggestion(names[0], known_rules())} "
+                f"`type`: {excerpt(unknown[0])!r} is unknown: {suggestion(unknown[0], known_rules())} "
                 'If that column is your own, give the type in banc.toml, as in type = "contient".'
             )
         return cases, unlabelled
@@ -163,9 +163,9 @@ class Table(Columns):
             try:
                 case[key] = self._value(key, self.rows[number], case, wording if key == "question" else None)
             except BancError as error:
-                columns = self.of(key)
-                has_address = self.sheet.lettered and len(columns) == 1
-                case[key] = BancError(f"cell {letters(*columns)}{number}: {error}") if has_address else error
+                index = self.named.get(key, self._whole_column(self.templates.get(key)))
+                has_address = self.sheet.lettered and index in self.rows[number]
+                case[key] = BancError(f"cell {letters(index or 0)}{number}: {error}") if has_address else error
         return case
 
     def _value(self, key: str, row: Row, case: Keys, wording: str | None) -> Any:
@@ -237,8 +237,9 @@ class Table(Columns):
         """Rewrite a multiple-choice row: its options follow its question, and their letters are its `choix`."""
         asked = self.named["question"]
         try:
-            cells = [row.get(index, "") for index in columns]
+            cells: Any = [row.get(index, "") for index in columns]
             cells = cells if columns[1:] else read_cell(plain(*cells), "words")
+            cells = cells.get("text", cells.values()) if isinstance(cells, dict) else cells  # as ARC writes them
             options = {letters(at): cell_text(cell) for at, cell in enumerate(cells) if cell not in (None, "")}
             text, answer = cell_text(row[asked]), cell_text(row[expected])
         except (KeyError, TypeError):  # no question, no answer yet, or no list
@@ -246,14 +247,16 @@ class Table(Columns):
         except BancError as error:
             row[asked] = error
             return
-        if not options or _names(text, [answer, *options.values()]):  # the question may offer them itself
+        letter = next((letter for letter in options if folded(options[letter]) == folded(answer)), None)
+        is_offered = _names(text, options.values()) and (letter or re.search(rf"\b{re.escape(answer)} ?[).:]", text))
+        if is_offered or not options:
             return
         row[asked] = text + "\n" + "".join(f"\n{letter}. {option}" for letter, option in options.items())
         row[self.named.setdefault(CHOICES, len(self.titles))] = list(options)
         if answer.isdecimal() and int(answer) <= len(cells):
             row[expected] = BancError(f"{answer} may count the options from 0 or from 1: write the letter, such as B.")
-        elif answer not in options:
-            row[expected] = next((at for at in options if folded(options[at]) == folded(answer)), answer)
+        elif letter and answer not in options:
+            row[expected] = letter
 
     def _add_choices(self, cases: Cases, wordings: dict[Any, Any]) -> bool:
         """Give the expected labels as `choix`, for {{choix}} or as the prompt names them all. Tell if the latter."""
@@ -323,7 +326,7 @@ def _labels(expected: list[Any]) -> list[str]:
     return [labels[name] for name in sorted(labels)]
 
 
-def _names(text: str, labels: list[str]) -> bool:
+def _names(text: str, labels: Iterable[str]) -> bool:
     """Tell whether a text names every label, whatever the case and the accents."""
     words = " ".join(map(folded, text.split()))
     return all(re.search(rf"(?<!\w){re.escape(folded(label))}(?!\w)", words) for label in labels)

@@ -208,7 +208,7 @@ def test_an_ellipsis_is_no_garbled_accent(tmp_path, text, encoding):
     assert check_questions(load_questions(path)).faults == []
 
 
-@pytest.mark.parametrize("title", ["Historique", "historique", "Historiques", "Schéma", "Schéma de base"])
+@pytest.mark.parametrize("title", ["Historique", "Exemples", "Historiques", "Schéma", "Schéma de base"])
 @pytest.mark.parametrize("note", ["vu", "créé | revu", "créé le 3 mai\nrevu le 4", "[2025] créé"])
 def test_her_notes_are_not_taken_for_a_conversation_or_a_schema(tmp_path, title, note):
     [loaded] = load_questions(csv_file(tmp_path, [[*HEADER, title], row("json", '{"a": 1}', note)]))
@@ -249,4 +249,5 @@ def test_a_file_with_no_titles():
         ("row 1", "Léa a 3", 4),
         ("row 2", "Et Paul", 2),
     ]
+    assert "more cells than titles" in refusal(text_file("u.tsv", "a\t1\t2"), titles=["question", "attendu"])
     assert "`titles` must list" in refusal(file, titles="question")

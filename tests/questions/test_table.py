@@ -114,7 +114,7 @@ def test_choices():
         ({"question": {"a": 1}}, "named wordings"),
         ({"atendu": "x"}, "did you mean 'attendu'?"),
         ({"attendu": None}, "lacks attendu"),
-        ({}, "- row 3: `question`: cell A3: {{Texte}} is empty"),
+        ({}, "- row 3: `question`: {{Texte}} is empty"),
         ({"question": {"a": "{{Texte}} ?", "b": "{{Texte}} !"}}, "has 1 fault"),
     ],
 )
@@ -211,7 +211,7 @@ def test_the_fields_of_an_expected_object():
         {"ttc": 1350.5, "cp": "75001", "client": {"Nom": "Plumelune"}},
         {"ttc": None, "cp": "01200", "client": {"Nom": "7"}},
     ]
-    assert "cell B2: 1,350 has two readings" in refusal(text_file("t.csv", "question;attendu.ttc\na;1,350"))
+    assert "row 2: `attendu`: 1,350 has two readings" in refusal(text_file("t.csv", "question;attendu.ttc\na;1,350"))
     assert "another column gives too" in refusal(text_file("t.csv", "question;attendu.a;attendu.a.b\na;1;2"))
 
 
@@ -285,7 +285,7 @@ def test_a_column_that_is_named_as_an_answer_is_hidden_too():
 
 
 def test_her_own_column_type_is_named_as_the_cause():
-    file = text_file("t.csv", "Texte;Catégorie;Type\na;X;courriel\nb;Y;appel")
+    file = text_file("t.csv", "Texte;Catégorie;Type\na;X;courriel\nb;Y;date")
     assert "If that column is your own" in refusal(file, **KEYS)
     assert load_questions(file, **KEYS, type="contient")[0].columns["Type"] == "courriel"
 
@@ -367,12 +367,14 @@ def test_the_options_tell_two_questions_apart_and_an_index_is_refused():
     first, second = load_questions(records)
     assert first.id not in second.id and load_questions(pd.DataFrame(records)) == [first, second]
     assert load_questions([records[0] | {"answer": 13}])[0].attendu == ["B"]
+    by_letter = records[0] | {"choices": {"text": ["12", "13"], "label": ["A", "B"]}}
+    assert load_questions([by_letter])[0].question == first.question
     assert "from 0 or from 1: write the letter" in refusal([records[0] | {"answer": 1}])
 
 
 def test_options_that_the_question_offers_are_not_sent_twice():
     assert sheet("Question;A;B;Réponse", "A. Lyon ou B. Paris ?;Lyon;Paris;B")[0].question == "A. Lyon ou B. Paris ?"
-    assert sheet("Question;A;B;Réponse", "Lyon ou Paris ?;Lyon;Paris;B")[0].question.endswith("\nB. Paris")
+    assert sheet("Question;A;B;Réponse", "Qui a gagné, Lyon ou Paris ?;Lyon;Paris;A")[0].question.endswith("\nB. Paris")
     assert sheet("Question;Options;Réponse", "Quel prix ?;GPS | ABS;2")[0].question == "Quel prix ?"
 
 
