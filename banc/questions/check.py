@@ -46,7 +46,7 @@ def check_questions(questions: list[Question]) -> Findings:
     """Test each question against its own rule, and describe the set."""
     first, rules = questions[0], cache(rule_for)
     places: defaultdict[tuple[bool, str], dict[str, None]] = defaultdict(dict)
-    for question, finding in [*_findings(questions), *_repeats(questions)]:
+    for question, finding in _findings(questions):
         places[finding.is_fault, finding.message][question.label + f" ({finding.detail})" * bool(finding.detail)] = None
     faults, advice = (
         [f"{message}: {listed(names)}." for (is_fault, message), names in places.items() if is_fault == kind]
@@ -147,13 +147,3 @@ def _trials(question: Question, rule: Rule) -> Iterator[Finding]:
         yield Finding("Repeating the question passes; keep the answer out of it, or tighten `attendu`")
     if rule.expects == "words" and not question.choix and min(len(str(item).split()) for item in question.attendu) > 8:
         yield Finding("`attendu` is a sentence, which must come word for word; keep its key word, or use a judge")
-
-
-def _repeats(questions: list[Question]) -> Iterator[tuple[Question, Finding]]:
-    """Find the questions that are asked twice with different answers."""
-    firsts: dict[object, Question] = {}
-    for question in questions:
-        text, context = " ".join(question.question.casefold().split()), str([question.historique, question.outils])
-        first = firsts.setdefault((question.prompt, text, context, question.document_text, question.images), question)
-        if first.attendu != question.attendu:
-            yield question, Finding("The same question expects two different answers; keep one", f"as {first.label}")

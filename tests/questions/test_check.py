@@ -69,18 +69,9 @@ def test_advice(changes, message):
     assert findings.faults == []
 
 
-def test_the_same_question_on_another_document_is_no_repeat(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("a.md").write_text("Autre cas.")
-    findings = check(
-        question(), question(id="q2", attendu=1, document="a.md"), question(id="q3", attendu=2), question(id="q4")
-    )
-    assert findings.advice == ["The same question expects two different answers; keep one: q3 (as q1)."]
-
-
 def test_the_text_stays_short_for_a_large_set():
-    text = str(check(*(question(id=n, categorie=f"c{n}", attendu=n) for n in range(300))))
-    assert "and 296 more" in text
+    text = str(check(*(question(id=n, categorie=f"c{n}", type="regex", attendu=".*") for n in range(300))))
+    assert "and 297 more" in text
     assert len(text) < 1500
 
 
