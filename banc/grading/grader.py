@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from banc.errors import BancError
-from banc.grading.database import database_schema, open_database
+from banc.grading.abstention import is_abstention
 from banc.grading.registry import RULES, rule_for
 from banc.grading.rule import Calls, Rule, Verdict, failure
-from banc.grading.rules.abstention import is_abstention
-from banc.grading.rules.outil import calls_text
+from banc.grading.sql import database_schema, open_database
+from banc.grading.tools import calls_text
 from banc.grading.validation import as_question
 from banc.language import _
 from banc.question import Question
@@ -21,7 +21,7 @@ __all__ = ["calls_text", "database_schema", "grade", "is_abstention", "noter", "
 def grade(
     question: Question | Mapping[str, Any], text: str, calls: Calls | None = None, rule: Rule | None = None
 ) -> Verdict:
-    """The verdict on a model's text, and on its tool calls if known. A plain dict needs only `type` and `attendu`."""
+    """Grade a model's text, and its tool calls if they are known. A plain dict needs only `type` and `attendu`."""
     if not isinstance(question, Question):
         question = as_question(question)
     if not isinstance(text, str):
@@ -29,17 +29,21 @@ def grade(
     rule = rule or rule_for(question.type)
     reasoning, answer = split_reasoning(text)
     if rule.grade_calls and calls is not None and (calls or answer):
-        return rule.grade_calls(question, answer, calls)
-    if answer or rule.needs_judge:
+        verdict = rule.grade_calls(question, answer, calls)
+    elif answer or rule.needs_judge:
         verdict = rule.grade(question, answer)
-        is_open = question.type in RULES and not (verdict.ok or verdict.value)
-        return replace(verdict, abstained=True) if is_open and is_abstention(answer) else verdict
-    if calls:
-        return failure(_("The model called a tool and gave no answer."), parts=rule.parts(question))
-    reason = _("The model reasoned and gave no answer.") if reasoning else _("The answer is empty.")
-    return failure(reason, parts=rule.parts(question))
+    else:
+        reason = _("The model reasoned and gave no answer.") if reasoning else _("The answer is empty.")
+        return failure(
+            _("The model called a tool and gave no answer.") if calls else reason, parts=rule.parts(question)
+        )
+    # A figure may be quoted in declining; a label, an object, a query or a call is an offer.
+    offers = calls or verdict.ok or (verdict.value not in (None, "{}") and question.type not in ("nombre", "date"))
+    if offers or verdict.abstained or question.type not in RULES or not is_abstention(answer, question):
+        return verdict
+    return replace(verdict, abstained=True, value=None, reason=_("The model declines to answer."))
 
 
 def noter(question: Question | Mapping[str, Any], text: str) -> bool:
-    """Whether the text is a right answer to the question."""
+    """Tell whether the text is a right answer to the question."""
     return grade(question, text).ok

@@ -1,37 +1,104 @@
-"""The rule of each type of question."""
+"""The rule of each type of question: the built-in ones, and the project's own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from typing import NoReturn
 
 from banc import config
 from banc.errors import BancError
-from banc.grading.rule import Rule
-from banc.grading.rules import abstention, contient, date, json, juge, liste, nombre, outil, own, regex, sql
+from banc.grading.abstention import ABSTENTION
+from banc.grading.classification import CONTIENT, LISTE
+from banc.grading.dates import DATE
+from banc.grading.numbers import NOMBRE
+from banc.grading.objects import JSON, as_json
+from banc.grading.patterns import REGEX
+from banc.grading.rule import Finding, Rule, Verdict, excerpt, is_text, is_text_list
+from banc.grading.sql import SQL
+from banc.grading.tools import OUTIL
+from banc.language import _
+from banc.question import Question
+
+
+def _judge_faults(question: Question) -> Iterator[str]:
+    if not is_text(question.attendu):
+        yield "`attendu` must be a text: write the reference answer"
+    if question.grille is not None and not is_text_list(question.grille):
+        yield '`grille` must be a non-empty list of texts: give the criteria, as in ["cite le délai"]'
+
+
+def _judge_findings(question: Question) -> Iterator[Finding]:
+    if question.exemples:
+        yield Finding("`exemples` on a `juge` question cannot be tested without a model")
+
+
+def _needs_a_judge(question: Question, answer: str) -> Verdict:
+    raise BancError(f"Question {question.id} needs a judge model: pass judge=MODEL, or --judge on the command line.")
+
 
 RULES: dict[str, Rule] = {
-    "contient": contient.RULE,
-    "liste": liste.RULE,
-    "nombre": nombre.RULE,
-    "json": json.RULE,
-    "regex": regex.RULE,
-    "date": date.RULE,
-    "sql": sql.RULE,
-    "outil": outil.RULE,
-    "juge": juge.RULE,
-    "abstention": abstention.RULE,
+    "contient": CONTIENT,
+    "liste": LISTE,
+    "nombre": NOMBRE,
+    "json": JSON,
+    "regex": REGEX,
+    "date": DATE,
+    "sql": SQL,
+    "outil": OUTIL,
+    "juge": Rule(
+        "text", _judge_faults, _needs_a_judge, keys={"grille": "words"}, findings=_judge_findings, needs_judge=True
+    ),
+    "abstention": ABSTENTION,
 }
 
 
 def known_rules() -> dict[str, Rule]:
-    """The built-in rules, and those of the project's banc.toml. Like `type`, their names ignore case."""
+    """Return the built-in rules, and those of the project's banc.toml. Like `type`, their names ignore case."""
     references = {name.lower(): reference for name, reference in config.setting("types").items()}
     if taken := sorted(references.keys() & RULES.keys()):
         raise BancError(f"banc.toml: `{taken[0]}` is a built-in type: give yours another name under [types].")
-    return RULES | {name: own.rule(reference) for name, reference in references.items()}
+    return RULES | {name: _own_rule(reference) for name, reference in references.items()}
 
 
 def rule_for(type_name: str) -> Rule:
-    """Never raises, so that a run opens in a project that lacks its rule."""
+    """Return the rule of a type. It never raises, so that a run opens in a project that lacks its rule."""
     try:
         return RULES.get(type_name) or known_rules()[type_name]
     except BancError as error:
-        return own.unavailable(str(error))
+        return _unavailable(str(error))
     except KeyError:
-        return own.unavailable(f"This project has no type `{type_name}`: declare it under [types] in banc.toml.")
+        return _unavailable(f"This project has no type `{type_name}`: declare it under [types] in banc.toml.")
+
+
+def _own_rule(reference: object) -> Rule:
+    """Return the rule that calls a function named under [types] in banc.toml."""
+    load = cache(lambda: config.load_function(reference))
+
+    def grade(question: Question, answer: str) -> Verdict:
+        function = load()
+        try:
+            result = function(question, answer)
+        except (Exception, SystemExit) as error:
+            raise BancError(
+                f"Question {question.id}: the rule {reference} raised {type(error).__name__} "
+                f"({excerpt(error, 200)}); correct it."
+            ) from error
+        verdict = result if isinstance(result, Verdict) else Verdict(result)
+        if type(verdict.ok).__name__ != "bool":  # by name, so that numpy's counts too
+            raise BancError(
+                f"Question {question.id}: the rule {reference} returned {excerpt(repr(verdict.ok))}; "
+                "make it return True, False or a Verdict."
+            )
+        default = _("The project's rule accepts the answer.") if verdict.ok else _("The project's rule rejects it.")
+        return replace(verdict, ok=bool(verdict.ok), reason=verdict.reason or default)
+
+    return Rule("text", lambda question: (), grade, shown=as_json)
+
+
+def _unavailable(reason: str) -> Rule:
+    """Stand in for a rule that the project lacks: no answer is graded, not even an empty one."""
+
+    def refuse(*arguments: object) -> NoReturn:
+        raise BancError(reason)
+
+    return Rule("text", lambda question: (), refuse, shown=as_json, parts=refuse)

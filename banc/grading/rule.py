@@ -13,6 +13,8 @@ _AS_OK: Any = None
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a rule says of one answer."""
+
     ok: bool  # the answer commits to the expected value: this is the score
     found: bool = _AS_OK  # the base rule alone holds
     format_ok: bool = _AS_OK  # right, and nothing but the value
@@ -40,6 +42,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Rule:
+    """How the questions of one type are checked, graded and shown."""
+
     expects: Kind  # of `attendu`
     faults: Callable[[Question], Iterable[str]]  # what is wrong with `attendu` and the extra keys, each with its fix
     grade: Callable[[Question, str], Verdict]  # gets the answer without its reasoning
@@ -47,20 +51,19 @@ class Rule:
     keys: dict[str, Kind] = field(default_factory=dict)  # its own
     findings: Callable[[Question], Iterable[Finding]] = lambda question: ()  # the checks particular to this type
     shown: Callable[[Question], str] = lambda question: str(question.attendu)  # the expected answer, for a reader
-    label: Callable[[Question], str | None] = lambda question: None  # the expected row of a confusion matrix
-    labels: Callable[[Question], list[str]] = lambda question: []  # the expected ones, spelt as in `choix`
+    labels: Callable[[Question], list[str]] = lambda question: []  # the expected labels, spelt as in `choix`
     parts: Callable[[Question], Iterable[str]] = lambda question: ()  # the parts that an empty answer misses
     grade_calls: Callable[[Question, str, Calls], Verdict] | None = None  # used when the tool calls are known
     needs_judge: bool = False
 
 
 def failure(reason: str, *, doubtful: bool = False, value: str | None = None, parts: Iterable[str] = ()) -> Verdict:
-    """The verdict on an answer in which the expected value is not to be found."""
+    """Return the verdict on an answer in which the expected value is not to be found."""
     return Verdict(False, doubtful=doubtful, reason=reason, value=value, parts=dict.fromkeys(parts, False))
 
 
 def excerpt(value: object, max_chars: int = 40) -> str:
-    """A value on one line, short enough for a reason."""
+    """Put a value on one line, short enough for a reason."""
     line = " ".join(str(value).encode(errors="replace").decode().split())  # JSON may hold half an emoji
     return line if len(line) <= max_chars else line[: max_chars - 1] + "…"
 
@@ -80,4 +83,5 @@ DEFAULT_RUBRIC = [
 
 
 def rubric(question: Question) -> list[str]:
+    """Return the criteria that a judge applies to a question."""
     return question.grille or DEFAULT_RUBRIC

@@ -38,17 +38,17 @@ _LOOKALIKES |= {power: f"^{digit}" for digit, power in enumerate("⁰¹²³⁴�
 
 
 def composed(text: str) -> str:
-    """Accents joined to their letters; piecewise, as `normalize` is quadratic on a long run of accents."""
+    """Join accents to their letters: piecewise, as `normalize` is quadratic on a long run of accents."""
     return re.sub(r"\w[\u0300-\u036f]{1,3}", lambda letter: unicodedata.normalize("NFC", letter[0]), text)
 
 
 def typed(text: str) -> str:
-    """The text with the apostrophes, hyphens and spaces of a plain keyboard; its case and accents are kept."""
+    """Give a text the apostrophes, hyphens and spaces of a plain keyboard. Its case and accents are kept."""
     return composed(text).translate(_TO_KEYBOARD)
 
 
 def undecorated(text: str, bold: str = "", box: tuple[str, str] = ("", "")) -> str:
-    """The text without its fences, emphasis and LaTeX."""
+    """Remove a text's fences, emphasis and LaTeX."""
     if "\\" in text or "{" in text:
         for command, replacement in _LATEX:
             text = re.sub(command, replacement, text)
@@ -58,7 +58,7 @@ def undecorated(text: str, bold: str = "", box: tuple[str, str] = ("", "")) -> s
 
 @lru_cache(maxsize=8)  # a question and its answer are each asked for twice
 def plain(text: str) -> str:
-    """The text as the readers of words, numbers and dates see it: no accents, single spaces, the case kept."""
+    """Return a text as the readers of words, numbers and dates see it: no accents, single spaces, the case kept."""
     text = undecorated(_STRUCK_OUT.sub("", text), BOLD, (BOX_START, BOX_END))
     text = re.sub(r"(?<![\d\s])\s?−\s(?=\d)|^−\s", " -", text) if "−" in text else text
     text = re.sub(r"(?<=\d{4})[¹²³⁴-⁹]+", "", text)  # the mark of a footnote, after a year

@@ -1,11 +1,9 @@
 """From what was written to a Question, or to the list of what is wrong with it. Files and `noter` both come here."""
 
 import math
-import re
 import reprlib
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
@@ -13,6 +11,8 @@ from numbers import Number
 from typing import Any
 
 from banc.errors import BancError
+from banc.grading.dates import read_day
+from banc.grading.numbers import is_number
 from banc.grading.registry import RULES, known_rules
 from banc.grading.rule import Kind, Rule, is_text, is_text_list
 from banc.question import FIELD_KEYS, REQUIRED_KEYS, Question
@@ -30,7 +30,7 @@ COMMON_KEYS: dict[str, Kind] = {
 
 
 def key_kinds() -> dict[str, Kind]:
-    """Every key that a question can have."""
+    """Return every key that a question can have, with the way its cell is read."""
     return COMMON_KEYS | {key: kind for rule in RULES.values() for key, kind in rule.keys.items()}
 
 
@@ -42,7 +42,7 @@ def known_rule(name: str) -> Rule:
 
 
 def as_question(written: Mapping[str, Any]) -> Question:
-    """A question to grade against: it needs only `type` and `attendu`, and its documents are not read."""
+    """Make a question to grade against: it needs only `type` and `attendu`, and its documents are not read."""
     if not isinstance(written, Mapping) or "type" not in written:
         raise BancError('A question needs `type` and `attendu`, as in {"type": "nombre", "attendu": 288}.')
     given = {key: value for key, value in written.items() if key not in _TEXT_KEYS or value != ""}
@@ -59,7 +59,7 @@ def validated(
     month_first: str = "",
     **traits: Any,
 ) -> tuple[Question, list[str]]:
-    """The question in its one normal form, and all its faults. Blanks stand in for what could not be read."""
+    """Return the question in its one normal form, and all its faults. Blanks stand in for what could not be read."""
     values: dict[str, Any] = {}
     faults, rule = [], None
     for key in sorted(written, key=lambda key: key != "type"):  # the type says how to read the rest
@@ -89,7 +89,7 @@ def validated(
 
 
 def with_schemas(questions: list[Question]) -> list[Question]:
-    """Those that say `schema: true` share one schema, so that it tells nothing of any one answer."""
+    """Give one shared schema to the questions that say `schema: true`, so that it tells nothing of any one answer."""
     asking = [isinstance(question.schema, bool) for question in questions]
     if not any(asking):
         return questions
@@ -102,34 +102,6 @@ def suggestion(word: object, known: Collection[str]) -> str:
     return f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}."
 
 
-def _normal_form(key: str, value: Any, rule: Rule | None, month_first: str) -> Any:
-    if key == "attendu":
-        return _expected(value, rule.expects if rule else "text", month_first)
-    if key in ("id", "categorie") and type(value) in (int, float):
-        value = str(value)
-    if isinstance(value, str):
-        value = value.strip()
-    if key in _TEXT_KEYS and not is_text(value):
-        raise BancError(f"give a text that is not empty, not {reprlib.repr(value)}.")
-    if key == "document" and not (is_text(value) or is_text_list(value)):
-        raise BancError(f"give the name of a file, or a list of names, not {reprlib.repr(value)}.")
-    if key == "historique" and value != [] and not (is_text_list(value) and len(value) % 2 == 0):
-        raise BancError('list the earlier turns in pairs, as texts: ["the user\'s message", "the assistant\'s reply"].')
-    if key == "exemples" and not _are_examples(value):
-        raise BancError('write {"justes": ["…"], "faux": ["…"]}, with each answer as a text in quotes.')
-    if (key, value) in (("historique", []), ("schema", False)):
-        return None
-    return value.lower() if key == "type" else value
-
-
-def _expected(value: Any, kind: Kind, month_first: str) -> Any:
-    if not isinstance(value, str):
-        return value
-    if "\b" in value:  # a pattern would never match
-        raise BancError(r"JSON and Python read \b as a backspace: write \\b for a word boundary.")
-    return [value] if kind == "words" else read_day(value, month_first) if kind == "date" else value
-
-
 def _are_examples(value: Any) -> bool:
     return isinstance(value, dict) and all(
         key in ("justes", "faux") and isinstance(answers, list) and all(isinstance(text, str) for text in answers)
@@ -137,11 +109,45 @@ def _are_examples(value: Any) -> bool:
     )
 
 
+# What the value of a key must be, and what to write if it is not.
+_CHECKS: dict[str, tuple[Callable[[Any], object], str]] = {
+    **dict.fromkeys(_TEXT_KEYS, (is_text, "give a text that is not empty, not {}.")),
+    "document": (
+        lambda value: is_text(value) or is_text_list(value),
+        "give the name of a file, or a list of names, not {}.",
+    ),
+    "tolerance": (
+        lambda value: is_number(value) and value >= 0,
+        "give a number, zero or more, without quotes: 0.5, for instance.",
+    ),
+    "historique": (
+        lambda value: is_text_list(value) and len(value) % 2 == 0,
+        'list the earlier turns in pairs, as texts: ["the user\'s message", "the assistant\'s reply"].',
+    ),
+    "exemples": (_are_examples, 'write {{"justes": ["…"], "faux": ["…"]}}, with each answer as a text in quotes.'),
+}
+
+
+def _normal_form(key: str, value: Any, rule: Rule | None, month_first: str) -> Any:
+    if key == "attendu" and isinstance(value, str):
+        if "\b" in value:  # a pattern would never match
+            raise BancError(r"JSON and Python read \b as a backspace: write \\b for a word boundary.")
+        kind = rule and rule.expects
+        return [value] if kind == "words" else read_day(value, month_first) if kind == "date" else value
+    if (key, value) in (("historique", []), ("schema", False)):
+        return None
+    if isinstance(value, str) or (key in ("id", "categorie") and is_number(value)):
+        value = str(value).strip()
+    if key in _CHECKS and not _CHECKS[key][0](value):
+        raise BancError(_CHECKS[key][1].format(reprlib.repr(value)))
+    return value.lower() if key == "type" else value
+
+
 _TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
 
 
 def derive_schema(values: list[Any]) -> dict[str, Any]:
-    """Names and types alone: a list of values, a bound or the type `integer` would help a model to guess."""
+    """Describe values by their names and types alone: bounds or listed values would help a model to guess."""
     types = sorted({_TYPES[type(value)] for value in values if value is not None}) or ["string"]
     types += ["null"] * any(value is None for value in values)
     schema: dict[str, Any] = {"type": types[0] if len(types) == 1 else types}
@@ -156,73 +162,13 @@ def derive_schema(values: list[Any]) -> dict[str, Any]:
     return schema
 
 
-_MONTHS = (
-    *("janvier january", "fevrier february", "mars march", "avril april", "mai may", "juin june", "juillet july"),
-    *("aout august", "septembre september", "octobre october", "novembre november", "decembre december"),
-)
-_IN_NUMBERS = re.compile(r"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{4}|\d\d)\b")
-_FORMS = (
-    re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"),
-    _IN_NUMBERS,
-    re.compile(r"(?:[a-z.,]+ )?(?P<day>\d\d?)(?:er)?[ /-](?P<month>[a-z]{3,})\.?[ /-](?P<year>\d{4}|\d\d)"),
-    re.compile(r"(?:[a-z]+, )?(?P<month>[a-z]{3,})\.? (?P<day>\d\d?),? (?P<year>\d{4})"),
-)
-
-
-def day_parts(text: str) -> re.Match[str] | None:
-    """The day, month and year of a text that has the shape of a date."""
-    written = re.sub(r"[ t]0?0:00(:00(\.0+)?)?$", "", folded(text))
-    found = next(filter(None, (form.fullmatch(written) for form in _FORMS)), None)
-    return found if found and _month(found["month"]) else None
-
-
-def read_day(text: str, month_first: str = "") -> str:
-    """`month_first` is a date of the same file that starts with its month."""
-    parts = day_parts(text)
-    # 12/05/65 may be a birthday or a term.
-    if parts and not (len(parts["year"]) == 2 and int(parts["year"]) >= 50):
-        year, month, day = int(parts["year"].rjust(3, "0").rjust(4, "2")), _month(parts["month"]), int(parts["day"])
-        if parts.re is _IN_NUMBERS and day != month and max(day, month) <= 12 and (month_first or _lacks_zero(parts)):
-            reason = f", since the file also holds {month_first}" if month_first not in ("", text) else ""
-            raise BancError(f"{text} may start with the day or the month{reason}: write it as YYYY-MM-DD.")
-        with suppress(ValueError):
-            return date(year, month, day).isoformat()
-    raise BancError(f"{reprlib.repr(text)} cannot be read as a day: write 29/04/2026 or 2026-04-29.")
-
-
-def month_first_date(expected: Iterable[object], others: Iterable[object]) -> str:
-    """A date that starts with its month. The other cells count only when the expected dates prove no order."""
-    dates = _in_numbers(expected)
-    if dates and all(int(found["day"]) <= 12 for found in dates):
-        dates += _in_numbers(others)
-    return next((found[0] for found in dates if int(found["day"]) <= 12 < int(found["month"]) <= 31), "")
-
-
-def _in_numbers(cells: Iterable[object]) -> list[re.Match[str]]:
-    return list(filter(None, (_IN_NUMBERS.match(cell.strip()) for cell in cells if isinstance(cell, str))))
-
-
-def _lacks_zero(parts: re.Match[str]) -> bool:
-    """A French spreadsheet writes 03/04/2026; an American one drops the zeros and puts the month first."""
-    return len(parts["day"] + parts["month"]) < 4
-
-
-def _month(written: str) -> int:
-    """Its number, or 0."""
-    if written.isdigit():
-        return int(written)
-    numbers = [number for number, names in enumerate(_MONTHS, 1) if f" {written}" in f" {names}"]
-    return numbers[0] if len(numbers) == 1 else 0
-
-
 def clean_text(text: str) -> str:
-    """One spelling for line endings and accents: a text that differs is asked, and paid for, again."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
+    """Return one spelling for line endings and accents: a text that differs is asked, and paid for, again."""
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def plain(value: Any) -> Any:
+    """Return a value as plain JSON, whether it comes from a file, from Python or from pandas."""
     if isinstance(value, str):
         value.encode()  # half an emoji fails here, rather than when its answer is saved
         return clean_text(value)
@@ -244,6 +190,6 @@ def plain(value: Any) -> Any:
 
 
 def folded(text: str) -> str:
-    """A name without its case, accents and spare spaces."""
+    """Return a name without its case, accents and spare spaces."""
     letters = unicodedata.normalize("NFKD", text[:200].casefold())
     return " ".join("".join(letter for letter in letters if not unicodedata.combining(letter)).split())

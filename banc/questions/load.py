@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from banc import config
 from banc.errors import BancError, check_number
 from banc.files import PathLike, project_folder, read_text, resolve, shown
+from banc.grading.dates import month_first_date
 from banc.grading.registry import rule_for
 from banc.grading.rule import is_text_list
 from banc.grading.validation import (
@@ -20,7 +21,6 @@ from banc.grading.validation import (
     folded,
     key_kinds,
     known_rule,
-    month_first_date,
     suggestion,
     validated,
     with_schemas,

@@ -9,6 +9,7 @@ from typing import Any
 
 from banc.errors import BancError
 from banc.files import digest
+from banc.grading.dates import month_first_date
 from banc.grading.grader import is_abstention
 from banc.grading.registry import RULES, known_rules
 from banc.grading.rule import Kind, Rule, excerpt
@@ -18,7 +19,6 @@ from banc.grading.validation import (
     clean_text,
     folded,
     key_kinds,
-    month_first_date,
     plain,
     suggestion,
 )

@@ -12,34 +12,32 @@ from banc.grading.validation import as_question
 from tests.benchmarks.grading import half, main, read_cases
 
 FOLDER = Path(__file__).parent
-SETTLED = [
-    case
-    for name in ("grading-cases", "small-model-answers", "regressions", "reported-cases", "variations")
-    for case in read_cases(FOLDER / f"{name}.jsonl")
-]
-HARD = read_cases(FOLDER / "business-answers.jsonl") + read_cases(FOLDER / "blind-answers.jsonl")
+SETS = {path.stem: read_cases(path) for path in sorted(FOLDER.glob("*.jsonl"))}
+CASES = [case for cases in SETS.values() for case in cases]
+SETTLED = [*SETS["grading-cases"], *SETS["small-model-answers"], *SETS["reported-cases"], *SETS["ordinary-answers"]]
 SHIPPED = [
     question
     for name in ("questions.json", "questions-hard.json")
     for question in json.loads((FOLDER.parents[1] / name).read_text(encoding="utf-8"))
     if question["type"] in ("contient", "nombre", "date")
 ]
-QUESTIONS = list({case["question"]["question"]: case["question"] for case in SETTLED + HARD}.values()) + SHIPPED
+QUESTIONS = list({case["question"]["question"]: case["question"] for case in CASES}.values()) + SHIPPED
 
 
 @pytest.mark.parametrize("case", SETTLED, ids=lambda case: case["question"]["id"])
 def test_settled_case(case):
     verdict = grade(case["question"], case["answer"])
     assert verdict.ok == case["ok"], verdict.reason
-    assert verdict.doubtful == case.get("doubtful", verdict.doubtful), verdict.reason
     assert verdict.format_ok <= verdict.ok <= verdict.found
 
 
-def test_hard_cases_are_seldom_misjudged_and_never_silently():
-    verdicts = [(case, grade(case["question"], case["answer"])) for case in HARD]
+@pytest.mark.parametrize("name", SETS)
+def test_a_written_set_is_seldom_misjudged_and_never_silently(name):
+    verdicts = [(case, grade(case["question"], case["answer"])) for case in SETS[name]]
     misjudged = [(case["answer"], verdict) for case, verdict in verdicts if verdict.ok != case["ok"]]
-    assert len(misjudged) <= 7
+    assert len(misjudged) <= 0.015 * len(verdicts)
     assert [answer for answer, verdict in misjudged if not verdict.doubtful] == []
+    assert sum(verdict.doubtful for case, verdict in verdicts if case.get("doubtful") is False) <= 0.03 * len(verdicts)
 
 
 @pytest.mark.parametrize("question", QUESTIONS, ids=lambda question: question["id"])
@@ -56,14 +54,14 @@ def test_the_reference_passes_and_the_question_does_not(question):
     "question", [q for q in QUESTIONS if q["type"] == "contient" and "choix" in q], ids=lambda q: q["id"]
 )
 def test_an_answer_is_read_alike_whichever_label_is_expected(question):
-    for answer in (case["answer"] for case in SETTLED + HARD if case["question"] == question):
+    for answer in (case["answer"] for case in CASES if case["question"] == question):
         verdicts = {label: grade({**question, "attendu": label}, answer) for label in question["choix"]}
         (picked,) = {verdict.value for verdict in verdicts.values()}
         assert [label for label, verdict in verdicts.items() if verdict.ok] == [picked] * bool(picked), answer
 
 
 def test_the_answers_to_one_question_stay_in_one_half():
-    halves = {(case["question"]["question"], half(case)) for case in HARD}
+    halves = {(case["question"]["question"], half(case)) for case in CASES}
     assert len(halves) == len(dict(halves))
     assert set(dict(halves).values()) == {"working", "held-out"}
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from banc.grading.grader import grade, noter
-from banc.grading.values.labels import label_key
+from banc.grading.labels import label_key
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 SENTENCES = st.sampled_from(["{}", "**{}**", "Réponse : {}", "C'est {}.", "\\boxed{{{}}}", "```\n{}\n```"])

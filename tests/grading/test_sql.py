@@ -1,12 +1,15 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 
 import pytest
 
 from banc.errors import BancError
-from banc.grading.grader import grade, noter
-from banc.grading.rules.sql import findings, reference_rows
-from banc.question import Question
+from banc.grading import sql
+from banc.grading.grader import database_schema, grade, noter, open_database
+from banc.grading.sql import SQL, reference_rows
+from banc.question import Database, Question
 
 BASE = """CREATE TABLE t(id INTEGER PRIMARY KEY, client TEXT, montant REAL);
 INSERT INTO t VALUES (1, 'A', 0.1), (2, 'B', 0.2), (3, 'B', 0.3), (4, 'C', 0.3)"""
@@ -41,6 +44,15 @@ def question(reference="SELECT COUNT(*) FROM t", base=BASE):
         ("SELECT SUM(montant) FROM t WHERE id < 3", "SELECT 0.3", True),
         ("SELECT 1234567890.12", "SELECT 1234567890.13", False),
         ("SELECT 4", "SELECT 4.0", True),
+        ("SELECT AVG(montant) * 11 FROM t", "SELECT ROUND(AVG(montant) * 11, 2) FROM t", True),
+        ("SELECT ROUND(10 / 3.0, 2)", "SELECT 10 / 3.0", True),
+        ("SELECT 10 / 3.0", "SELECT ROUND(10 / 3.0, 1)", False),
+        ("SELECT 1.859", "SELECT 1.851", False),
+        ("SELECT client, 10.0 / SUM(id) FROM t GROUP BY 1", "VALUES (2.5, 'C'), (10, 'A'), (2, 'B')", True),
+        ("VALUES (1.231, 9), (1.234, 5)", "VALUES (1.23, 5), (1.23, 9)", True),
+        ("SELECT id / 3.0 + 1 FROM t ORDER BY id", "SELECT ROUND(id / 3.0 + 1, 2) FROM t ORDER BY id DESC", False),
+        ("SELECT 1e999", "SELECT 1", False),
+        ("SELECT 1", "SELECT 1e999", False),
         ("SELECT 4", "SELECT '4'", False),
         ("SELECT 4", "SELECT value FROM json_each('[4]')", True),
     ],
@@ -82,7 +94,7 @@ def test_the_query_is_found(answer):
         ("WITH x AS (SELECT 1) DELETE FROM t", "more than read"),
         ("PRAGMA hard_heap_limit = 1", "more than read"),
         ("ATTACH '{file}' AS other", "more than read"),
-        ("VACUUM INTO '{file}'", "fails"),
+        ("VACUUM INTO '{file}'", "refuses"),
         ("SELECT load_extension('{file}')", "The query"),
         ("SELECT COUNT(*) FROM t; DROP TABLE t", "one statement"),
         ("SELECT zeroblob(1000000000)", "too big"),
@@ -116,7 +128,7 @@ def test_a_query_that_needs_a_newer_sqlite_is_never_wrong(query):
     ],
 )
 def test_findings(reference, messages):
-    found = list(findings(question(reference)))
+    found = list(SQL.findings(question(reference)))
     assert [message in finding.message for message, finding in zip(messages, found, strict=True)] == [True] * len(found)
 
 
@@ -132,3 +144,69 @@ def test_reference_rows():
         reference_rows(question("SELECT * FROM absente"))
     with pytest.raises(BancError, match="q1: `base` fails"):
         grade(question(base="CREATE TABL t"), "Je ne sais pas.")
+
+
+def test_a_tolerance_applies_to_every_number():
+    assert [noter(replace(question(), tolerance=1.5), f"SELECT {n}") for n in (5, 6)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("SELECT * FROM clients", "The table clients does not exist."),
+        ("SELECT t.nom FROM t", "The column t.nom does not exist."),
+        ("SELECT YEAR(id) FROM t", "SQLite has no function YEAR."),
+        ("SELECT id FROM t, t u", "Several tables have a column id."),
+        ("SELECT TOP 1 id FROM t", 'The query has a syntax error near "1".'),
+        ("SELECT id FROM t WHERE SUM(id) > 1", 'SQLite refuses the query: "misuse of aggregate function SUM()".'),
+    ],
+)
+def test_an_error_is_said_in_words_that_can_be_translated(query, reason):
+    assert grade(question(), query).reason == reason
+
+
+@pytest.mark.parametrize("name", ["assur.db", "wal.db", "assur.sql"])
+def test_a_database_file_is_queried_and_never_written_to(tmp_path, name):
+    path = tmp_path / name
+    if path.suffix == ".sql":
+        path.write_text(BASE)
+    else:
+        with closing(sqlite3.connect(path)) as base:
+            base.executescript(f"PRAGMA journal_mode = {'WAL' if name == 'wal.db' else 'DELETE'}; {BASE}")
+    content = path.read_bytes()
+    asked = replace(question(base=name), database=open_database(path))
+    assert [noter(asked, query) for query in ("DELETE FROM t", "SELECT MAX(id) FROM t")] == [False, True]
+    assert database_schema(name, asked.database) == BASE.splitlines()[0]
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], content)
+
+
+def test_an_edited_file_has_another_digest_and_other_rows(tmp_path):
+    path, seen = tmp_path / "assur.sql", []
+    for script in (BASE, f"{BASE}; DELETE FROM t WHERE id = 1"):
+        path.write_text(script)
+        seen.append(replace(question(base="assur.sql"), database=open_database(path)))
+        assert reference_rows(seen[-1]) == [(5 - len(seen),)]
+    assert seen[0].database != seen[1].database
+
+
+@pytest.mark.parametrize("answer", ["SELECT 4", "Je ne sais pas.", ""])
+def test_without_its_file_no_answer_is_graded(answer):
+    with pytest.raises(BancError, match=r"assur\.db is not there"):
+        grade(replace(question(base="assur.db"), database=Database("0123")), answer)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("big.sql", " " * 1_000_001, "over the limit of 1 MB"),
+        ("notes.db", "Bonjour", "neither a SQLite file nor"),
+        ("empty.sql", "SELECT 1", "holds no table"),
+        ("broken.sql", "CREATE TABL t", "fails in SQLite"),
+    ],
+    ids=["big", "other", "empty", "broken"],
+)
+def test_a_file_that_cannot_serve_is_refused(tmp_path, monkeypatch, name, content, message):
+    monkeypatch.setattr(sql, "MAX_SCRIPT_MB", 1)
+    (tmp_path / name).write_text(content)
+    with pytest.raises(BancError, match=message):
+        open_database(tmp_path / name)

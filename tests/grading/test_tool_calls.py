@@ -88,3 +88,51 @@ def test_calls_are_shown_readably():
 def test_a_faulty_question_is_refused(keys, message):
     with pytest.raises(BancError, match=message):
         grade({**STOCK, **keys}, "")
+
+
+REFUND = {
+    "type": "object",
+    "properties": {"commande": {"type": "integer"}, "motif": {"enum": ["casse", "retard"]}, "prix": {"type": "number"}},
+    "required": ["commande", "motif"],
+    "additionalProperties": False,
+}
+
+
+def refund(parameters=REFUND, **arguments):
+    tools = [{"type": "function", "function": {"name": "stock", "parameters": parameters}}]
+    return {"type": "outil", "outils": tools, "attendu": {"nom": "stock", "arguments": {"commande": 12, **arguments}}}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ('{"commande": 12, "motif": "casse"}', "The model calls `stock` with the expected arguments."),
+        ('{"commande": 12, "motif": "vol"}', "`motif` breaks the rule `enum` of the tool's schema."),
+        ('{"commande": 12}', "`motif` breaks the rule `required` of the tool's schema."),
+        ('{"commande": 12, "motif": "casse", "x": 1}', "`x` breaks the rule `additionalProperties` of the tool's"),
+    ],
+)
+def test_a_call_keeps_to_the_schema_of_its_tool(arguments, reason):
+    verdict = grade(refund(), "", [call(arguments)])
+    assert verdict.reason.startswith(reason)
+    assert verdict.ok == ("expected" in reason)
+
+
+def test_an_expected_call_that_leaves_a_required_argument_free_is_no_reference():
+    references = [rule_for("outil").reference(as_question(each)) for each in (refund(), refund(motif="casse"))]
+    assert [bool(reference) for reference in references] == [False, True]
+
+
+@pytest.mark.parametrize("rule", [{"type": "float"}, {"$ref": "absent.json"}])
+def test_a_schema_that_cannot_be_applied_fails_no_call(rule):
+    assert grade(refund({"properties": {"commande": rule}}), "", [call('{"commande": 12}')]).ok
+
+
+def test_calls_that_differ_in_a_free_argument_are_different():
+    calls = [call(f'{{"commande": 12, "motif": "{motif}"}}') for motif in ("casse", "retard")]
+    assert "several different calls" in grade(refund(), "", calls).reason
+
+
+def test_a_tolerance_applies_to_the_arguments():
+    calls = [call('{"commande": 12, "motif": "casse", "prix": 10.3}')]
+    assert [grade({**refund(prix=10), "tolerance": margin}, "", calls).ok for margin in (0.5, None)] == [True, False]

@@ -1,14 +1,18 @@
 """The fields of a verdict, JSON, faulty questions and hostile answers."""
 
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from banc.errors import BancError
-from banc.grading.grader import grade, noter
+from banc.grading import patterns
+from banc.grading.grader import grade, is_abstention, noter
 from banc.grading.registry import rule_for
-from banc.grading.rules import regex
 from banc.grading.validation import as_question
+from banc.language import use_language
 
 PRICE = {"type": "nombre", "attendu": 288}
 ORDER = {"type": "json", "attendu": {"ville": "Tours", "taux": 0.055, "lignes": [{"n": 1}]}}
@@ -99,7 +103,7 @@ def test_json(answer, ok):
         (
             ORDER,
             ['{"ville": "Metz", "taux": 2}', '{"taux": 2.0, "x": 1, "ville": "METZ"}'],
-            '{"ville": "metz", "taux": 2}',
+            '{"taux": 2.0, "ville": "metz"}',
         ),
         (ONE_OF_EACH[5], ["SELECT rien"], None),
     ],
@@ -164,7 +168,7 @@ def test_a_list_names_what_is_missing_and_what_is_too_much():
 )
 def test_the_expected_answer_is_shown_for_a_reader(keys, shown, label):
     rule, question = rule_for(keys["type"]), as_question(keys)
-    assert (rule.shown(question), rule.label(question)) == (shown, label)
+    assert (rule.shown(question), rule.labels(question)) == (shown, [label] if label else [])
 
 
 def test_the_value_is_spelt_as_in_choix():
@@ -219,7 +223,7 @@ def test_a_faulty_question_is_refused(kind, expected, keys, message):
 
 
 def test_an_answer_on_which_a_pattern_times_out_is_wrong(monkeypatch):
-    monkeypatch.setattr(regex, "TIME_LIMIT_S", 0.05)
+    monkeypatch.setattr(patterns, "TIME_LIMIT_S", 0.05)
     verdict = grade({"type": "regex", "attendu": "^(a|aa)+$"}, "a" * 200 + "!")
     assert (verdict.ok, verdict.doubtful, verdict.reason) == (False, True, "The pattern was not found within 0.05 s.")
 
@@ -248,13 +252,79 @@ def test_a_label_s_reason_does_not_deny_it(expected, answer, ok):
     assert noter({"type": "contient", "attendu": expected}, answer) == ok
 
 
-def test_grade_can_be_imported_from_its_folder():
-    from banc import grade as from_folder
-
-    assert from_folder({"type": "nombre", "attendu": 288}, "288,00").ok
+def test_grading_loads_nothing_of_calls_runs_or_pandas():
+    code = "import banc, sys; assert banc.noter({'type': 'nombre', 'attendu': 288}, '288,00'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"banc.calls", "banc.runs", "banc.questions", "pandas", "jsonschema"}.isdisjoint(loaded)
 
 
 def test_a_list_that_only_denies_its_items_fails_as_doubtful():
     question = {"type": "liste", "attendu": ["lundi", "mardi"], "question": "Quels jours le dépôt est-il fermé ?"}
     verdict = grade(question, "Il n'ouvre pas le lundi ni le mardi.")
     assert (verdict.ok, verdict.doubtful) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("expected", "written", "keys", "ok"),
+    [
+        (1.859, "1.851", {}, False),
+        (1.859, "1.86", {}, True),
+        (1.859, "1.85", {}, False),
+        (1.86, "1.8591", {}, True),
+        (2, "2.004", {}, True),
+        (2, "2.006", {}, False),
+        (1.859, "1.851", {"tolerance": 0.01}, True),
+        (75001, '"75001"', {}, True),
+        ("75001", "75001", {}, True),
+        (73282932000074, '"732 829 320 00074"', {}, True),
+        (75001, '"75002"', {}, False),
+        (7500, '"7500"', {}, False),
+        (75001, '"75001"', {"schema": True}, False),
+        ("01000", "1000", {}, False),
+    ],
+)
+def test_numbers_in_an_object(expected, written, keys, ok):
+    assert noter({"type": "json", "attendu": {"n": expected}, **keys}, f'{{"n": {written}}}') == ok
+
+
+@pytest.mark.parametrize("question", ONE_OF_EACH, ids=lambda question: question["type"])
+def test_every_rule_tells_an_abstention_from_a_wrong_answer(question):
+    verdict = grade(question, "Le document ne le précise pas.")
+    assert (verdict.ok, verdict.abstained, verdict.value) == (False, True, None)
+    for answer in ("Je ne sais pas exactement, mais elle est de 120 €.", "Paris", ""):
+        assert not grade(question, answer).abstained
+
+
+def test_a_label_or_an_object_is_no_abstention():
+    routing = {"type": "contient", "attendu": "RH", "choix": ["RH", "PAIE", "Non précisé"]}
+    for answer, picked in (("Non précisé", "Non précisé"), ("PAIE. Le mois n'est pas précisé.", "PAIE")):
+        verdict = grade(routing, answer)
+        assert (verdict.abstained, verdict.picked) == (False, (picked,))
+    assert not grade(ORDER, '{"ville": "non précisé"}').abstained
+
+
+@pytest.mark.parametrize("label", ["Stock insuffisant", "Indisponible", "Absent", "NON", "Non conforme", "Aucun"])
+def test_an_ordinary_label_is_no_abstention(label):
+    assert not is_abstention(label)
+
+
+def test_the_labels_of_a_list_are_spelt_as_in_choix():
+    question = as_question(
+        {"type": "liste", "attendu": ["rh", ["salaires", "paie"]], "choix": ["Paie", "RH", "Achats"]}
+    )
+    assert rule_for("liste").labels(question) == ["Paie", "RH"]
+    assert grade(question, "ACHATS, salaires\n\nLes RH suivront.").picked == ("Paie", "Achats")
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected", "shown"),
+    [("nombre", 1635.92, "1635,92"), ("nombre", 12000, "12\u202f000"), ("date", "2027-03-01", "1er mars 2027")],
+)
+def test_an_expected_value_is_shown_in_the_reader_s_language(kind, expected, shown):
+    question = as_question({"type": kind, "attendu": expected})
+    use_language("fr")
+    try:
+        assert rule_for(kind).shown(question) == shown
+        assert shown.replace("\u202f", " ") in grade(question, "Rien.").reason
+    finally:
+        use_language("en")

@@ -1,19 +1,26 @@
 """`outil`: the model calls the expected tool with the expected arguments, or calls none when none is expected."""
 
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from banc.grading.objects import as_json, compare, decoded, field_names, find_objects, one_spelling
 from banc.grading.rule import Calls, Rule, Verdict, excerpt, failure, is_text
-from banc.grading.values.objects import compare, decoded, field_names, find_objects
 from banc.language import _
 from banc.question import Question
 
 
-def faults(question: Question) -> Iterator[str]:
+def _schemas(question: Question) -> dict[str, Any]:
+    """Return the JSON Schema of each tool's arguments, by its name."""
+    return {tool["function"]["name"]: tool["function"].get("parameters") for tool in question.outils or []}
+
+
+def _faults(question: Question) -> Iterator[str]:
     try:
-        tools = {tool["function"]["name"]: tool["function"].get("parameters") for tool in question.outils or []}
+        tools = _schemas(question)
     except (TypeError, KeyError):
         tools = {}
     if not tools or not all(map(is_text, tools)):
@@ -31,44 +38,49 @@ def faults(question: Question) -> Iterator[str]:
             yield f"the expected tool has no parameter `{name}`: add it to `outils`, or correct `attendu`"
 
 
-def grade(question: Question, answer: str) -> Verdict:
-    """Where the calls are not known, {"nom": …, "arguments": {…}} in the text stands for one."""
+def _grade(question: Question, answer: str) -> Verdict:
+    """Grade a text where the calls are not known: {"nom": …, "arguments": {…}} in it stands for one."""
     calls = [
         {"name": name, "arguments": value.get("arguments", {})}
         for _block, value in find_objects(answer)
         if (name := value.get("nom") or value.get("name"))
     ]
-    return grade_calls(question, answer, calls)
+    return _grade_calls(question, answer, calls)
 
 
-def grade_calls(question: Question, answer: str, calls: Calls) -> Verdict:
+def _grade_calls(question: Question, answer: str, calls: Calls) -> Verdict:
     if not calls and question.attendu["nom"] is None:
         return Verdict(True, reason=_("The model calls no tool, as expected."), value="{}", parts={"nom": True})
     if not calls:
         reason = _("The model calls no tool, where `{expected}` is expected.", expected=question.attendu["nom"])
-        return failure(reason, value="{}", parts=parts(question))
+        return failure(reason, value="{}", parts=_parts(question))
     verdicts = [_grade_call(question, str(call["name"]), call["arguments"]) for call in calls]
-    if len({verdict.value for verdict in verdicts}) == 1:
+    if len({one_spelling([call["name"], _decoded(call["arguments"])]) for call in calls}) == 1:
         return verdicts[0]
     found = any(verdict.ok for verdict in verdicts)
     reason = _("The model makes several different calls: {calls}.", calls=excerpt(calls_text(calls), 150))
-    return replace(failure(reason, doubtful=found, parts=parts(question)), found=found)
+    return replace(failure(reason, doubtful=found, parts=_parts(question)), found=found)
+
+
+def _decoded(arguments: Any) -> Any:
+    return decoded(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
 
 
 def _grade_call(question: Question, name: str, written: Any) -> Verdict:
-    expected = question.attendu["nom"]
-    arguments = decoded(written.strip() or "{}") if isinstance(written, str) else written
+    expected, arguments = question.attendu["nom"], _decoded(written)
     if name != expected:
         reason = (
             _("The model calls `{found}`, not `{expected}`.", found=excerpt(name), expected=expected)
             if expected
             else _("The model calls `{found}`, where no tool should be called.", found=excerpt(name))
         )
-        return failure(reason, value=name, parts=parts(question))
+        return failure(reason, value=name, parts=_parts(question))
     if not isinstance(arguments, dict):
         reason = _("The arguments of the call are not a JSON object: {found}", found=excerpt(written, 80))
-        return Verdict(False, reason=reason, parts={part: part == "nom" for part in parts(question)})
-    verdict = compare(_wanted(question), arguments)
+        return Verdict(False, reason=reason, parts={part: part == "nom" for part in _parts(question)})
+    verdict = compare(question, _wanted(question), arguments)
+    if verdict.ok and (breach := _schema_breach(question, arguments)):
+        verdict = replace(verdict, ok=False, format_ok=False, reason=breach)
     return replace(
         verdict,
         reason=_("The model calls `{name}` with the expected arguments.", name=name) if verdict.ok else verdict.reason,
@@ -77,8 +89,22 @@ def _grade_call(question: Question, name: str, written: Any) -> Verdict:
     )
 
 
+def _schema_breach(question: Question, arguments: dict[str, Any]) -> str:
+    """Say how these arguments break the schema of the expected tool, if they do."""
+    from jsonschema import Draft202012Validator  # slow to load, and only tools need it
+    from referencing import Registry
+
+    # An empty registry fetches no `$ref` from the network. A schema that cannot be applied checks nothing.
+    with suppress(Exception):
+        validator = Draft202012Validator(_schemas(question)[question.attendu["nom"]], registry=Registry())
+        for error in validator.iter_errors(json.loads(json.dumps(arguments, default=float))):
+            key = ".".join(map(str, error.path)) or "".join(re.findall("'(.+?)'", error.message)[:1])
+            return _("`{key}` breaks the rule `{rule}` of the tool's schema.", key=excerpt(key), rule=error.validator)
+    return ""
+
+
 def calls_text(calls: Calls) -> str:
-    """One line for each call, such as `meteo({"ville": "Tours"})`."""
+    """Write one line for each call, such as `meteo({"ville": "Tours"})`."""
     return "\n".join(f"{call['name']}({_readable(call['arguments'])})" for call in calls)
 
 
@@ -89,12 +115,12 @@ def _readable(arguments: str) -> str:
         return arguments
 
 
-def shown(question: Question) -> str:
+def _shown(question: Question) -> str:
     name = question.attendu["nom"]
     return calls_text([{"name": name, "arguments": json.dumps(_wanted(question))}]) if name else _("No tool call")
 
 
-def parts(question: Question) -> list[str]:
+def _parts(question: Question) -> list[str]:
     return ["nom", *(f"arguments.{path}" for path in field_names(_wanted(question)))]
 
 
@@ -102,13 +128,14 @@ def _wanted(question: Question) -> Any:
     return question.attendu.get("arguments") or {}
 
 
-RULE = Rule(
+OUTIL = Rule(
     "object",
-    faults,
-    grade,
-    lambda question: json.dumps(question.attendu, ensure_ascii=False),
-    keys={"outils": "object"},
-    shown=shown,
-    parts=parts,
-    grade_calls=grade_calls,
+    _faults,
+    _grade,
+    # `attendu` is no valid call if it leaves a required argument free.
+    lambda question: None if _schema_breach(question, _wanted(question)) else as_json(question),
+    keys={"outils": "object", "tolerance": "number"},
+    shown=_shown,
+    parts=_parts,
+    grade_calls=_grade_calls,
 )

@@ -1,15 +1,15 @@
 """`regex`: the pattern is found in the answer, which neither denies, hedges nor merely copies what it finds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 
 import regex
 
-from banc.grading.reading import vocabulary as w
-from banc.grading.reading.commitment import examine, why_dismissed
-from banc.grading.reading.mentions import Mention, Reader, stands
-from banc.grading.reading.passages import own_answer
+from banc.grading import vocabulary as w
+from banc.grading.commitment import decide
+from banc.grading.mentions import Mention, Reader, asked, own_answer
 from banc.grading.rule import Rule, Verdict, excerpt, failure, is_text
 from banc.grading.typography import KEYBOARD, composed, plain, typed, undecorated
 from banc.language import _
@@ -21,10 +21,9 @@ _CODE = regex.compile(r"(?s)\bSELECT\b.{1,500}\bFROM\b|(?i:^select\b.{1,500}\bfr
 _SENTENCE = regex.compile(r"(?:\p{L}+[ ']){2}\p{L}")
 _OR = rf"(?: \w+)?\W{{1,4}}(?i:{w.OR})(?: [a-z'-]{{1,20}}){{0,2}}\W{{1,3}}"  # FA-118[ ou bien la ]FA-119
 _OTHER_VALUE = r"\b(?=[A-Z\d]|\w+ ?[;]|\w+\d)\w{1,40}+(?:(?: ?; ?|[-/:.,])\w{1,40}+){0,20}"
-_is_last_word = stands(rf"(?:{w.CORRECTION}|{w.ANSWER}(?: {w.IS})?)\W*{w.FILLER}@{w.GAP}{w.PAUSE}")  # Pardon, FA-119.
 
 
-def faults(question: Question) -> Iterator[str]:
+def _faults(question: Question) -> Iterator[str]:
     if not is_text(question.attendu):
         yield '`attendu` must be a pattern, written as a text: "(?i)^oui$", for instance'
         return
@@ -34,7 +33,7 @@ def faults(question: Question) -> Iterator[str]:
         yield f"`attendu` is not a valid pattern ({error}): correct it, with a backslash before any literal ( [ + * ?"
 
 
-def grade(question: Question, answer: str) -> Verdict:
+def _grade(question: Question, answer: str) -> Verdict:
     written = own_answer(question.question, answer, bool)
     # The pattern is tried as it is typed too: its `[’']` or `\u00a0` may be meant.
     attempts = [
@@ -62,37 +61,28 @@ def _on_a_keyboard(pattern: str) -> str:
 
 
 def _commitment(question: Question, text: str, found: list[str], *, is_bare: bool) -> Verdict:
-    """A match stands like any value, unless it is a piece of a query or of a sentence."""
-    passed = Verdict(True, format_ok=is_bare, reason=_('The pattern matches "{found}".', found=excerpt(found[0])))
+    """Test a match like any value, unless it is a piece of a query or of a sentence."""
     spellings = frozenset(plain(match).lower() for match in found) - {""}
-    if is_bare or not spellings or _CODE.search(text):
-        return passed
-    reading = examine(question.question, text, _reader(spellings))
-    matches = [mention for mention in reading.mentions if mention.right]
-    is_sentence = _SENTENCE.search(found[0]) and reading.question.text not in reading.unmasked
-    if is_sentence or not matches:
-        return passed
-    if (last := next(filter(_is_last_word, reversed(reading.mentions)), None)) and not last.right:
-        holes = {"found": last.written, "expected": excerpt(found[0])}
-        reason = _('The answer settles on "{found}", not "{expected}".', **holes)
-        return Verdict(False, True, doubtful=matches[-1].start > last.start, reason=reason)
-    has_rival = any("alternative" in each.cues or not each.right for each in reading.mentions)
-    if any(not (match.dismissed or (has_rival and "hedged" in match.cues)) for match in matches):
-        return passed
-    doubtful = any(match.unsure for match in matches)
-    return Verdict(False, True, doubtful=doubtful, reason=why_dismissed(matches, excerpt(found[0])))
+    is_sentence = _SENTENCE.search(found[0]) and asked(question.question).text not in plain(text).lower()
+    doubtful = False
+    if spellings and not (is_bare or is_sentence or _CODE.search(text)):
+        verdict = decide(question.question, text, _reader(spellings), found[0])
+        if verdict.found and not (verdict.ok or verdict.doubtful):
+            return replace(verdict, value=None)
+        doubtful = verdict.doubtful and not verdict.ok  # a guess does not overturn a match
+    return Verdict(True, True, is_bare, doubtful, _('The pattern matches "{found}".', found=excerpt(found[0])))
 
 
 @lru_cache(maxsize=1024)
 def _reader(matches: frozenset[str]) -> Reader:
-    """Finds the matches as whole words, those that differ by their digits or fields, and any alternative."""
+    """Return the function that finds the matches, the values of the same shape, and any alternative."""
     spellings = "|".join(map(regex.escape, sorted(matches, key=len, reverse=True)))
     match = rf"(?<!\w)(?i:{spellings})(?!\w)"
     other = _OTHER_VALUE if any(regex.search(r"\d|;", each) for each in matches) else r"\b\w+\b"
     varying = r"\w+" if ";" in spellings else r"\d+"
     alike = regex.sub(varying, lambda _found: f"{varying}+", spellings)
     finder = regex.compile(
-        rf"(?P<match>{match})|\b(?i:{alike})\b|{other}(?={_OR}{match})|(?<={match}{_OR}){other}"
+        rf"(?<={match}{_OR}){other}|(?P<match>{match})|\b(?i:{alike})\b|{other}(?={_OR}{match})"
         rf"|(?<=^{match} o[ur] )[\w' ]{{1,30}}(?=\.?$)"
     )
     return lambda text: (
@@ -100,9 +90,9 @@ def _reader(matches: frozenset[str]) -> Reader:
     )
 
 
-def shown(question: Question) -> str:
+def _shown(question: Question) -> str:
     examples = (question.exemples or {}).get("justes")
     return examples[0] if examples else _("A text that matches {pattern}", pattern=question.attendu)
 
 
-RULE = Rule("text", faults, grade, shown=shown)
+REGEX = Rule("text", _faults, _grade, shown=_shown)
