@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from banc.grading.grader import grade as grade
     from banc.grading.grader import noter as noter
     from banc.grading.rule import Verdict as Verdict
-    from banc.load.steps import measure_load as measure_load
+    from banc.load.simulation import measure_load as measure_load
     from banc.question import Question as Question
     from banc.questions.load import load_questions as load_questions
     from banc.review.record import record_review as record_review
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from banc.stats import Comparison as Comparison
     from banc.stats import compare as compare
     from banc.stats import summarize as summarize
+
+__version__ = "0.3.0"
 
 # Imported on first use, so that `banc --help` and `banc check` do not wait for pandas.
 _MODULES = {
@@ -36,7 +38,7 @@ _MODULES = {
     "load_questions": "questions.load",
     "load_results": "runs.run",
     "measure": "runs.measuring",
-    "measure_load": "load.steps",
+    "measure_load": "load.simulation",
     "noter": "grading.grader",
     "open_run": "runs.run",
     "record_review": "review.record",

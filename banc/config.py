@@ -2,17 +2,13 @@
 
 import io
 import os
-import sys
 import tomllib
-from collections.abc import Callable
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from dotenv import dotenv_values
 
 from banc.errors import BancError
-from banc.files import digest, read_text, resolve
+from banc.files import read_text, resolve
 
 # The variables that the command line sets for its kernel.
 FINDING_FILE, IN_A_TERMINAL = "BANC_FINDING_FILE", "BANC_TERMINAL"
@@ -20,7 +16,7 @@ _SETTINGS = {"lang": str, "models": dict, "questions": dict, "types": dict}
 
 
 def variable(name: str) -> str:
-    """From the environment, else from `.env`; empty when unset."""
+    """Gives a variable of the environment, or else of `.env`. It is empty when unset."""
     return (os.environ.get(name) or env_file().get(name) or "").strip()
 
 
@@ -30,7 +26,7 @@ def env_file() -> dict[str, str | None]:
 
 
 def setting(name: str) -> Any:
-    """One top-level entry of banc.toml, empty when absent. Whoever reads a table checks what is in it."""
+    """Gives one top-level entry of banc.toml, empty when absent. Whoever reads a table checks what is in it."""
     path = resolve("banc.toml")
     try:
         config = tomllib.loads(read_text(path)) if path.is_file() else {}
@@ -45,32 +41,7 @@ def setting(name: str) -> Any:
     return config.get(name, _SETTINGS[name]())
 
 
-def function_file(reference: object) -> tuple[Path, str]:
-    """The file and the function that "rag.py:repondre" names."""
-    file, _, name = str(reference).rpartition(":")
-    if not file.endswith(".py") or not name.isidentifier():
-        raise BancError(f'banc.toml: {reference!r} must name a file and a function, as in "rag.py:repondre".')
-    if not resolve(file).is_file():
-        raise BancError(f"banc.toml names {file}, which does not exist: give its path from the project's folder.")
-    return resolve(file), name
+def load_function(reference: object) -> Any:
+    from banc.own_code import load_function
 
-
-def load_function(reference: object) -> Callable[..., Any]:
-    """Runs the file as it is now, once for each version of it. Only banc.toml may name one."""
-    path, name = function_file(reference)
-    source = read_text(path)
-    module_name = f"banc_{path.stem}_{digest(path, source)[:8]}"
-    if module_name not in sys.modules:
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # it may import its neighbours
-        module = sys.modules[module_name] = ModuleType(module_name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(source, path.name, "exec"), vars(module))
-        except (Exception, SystemExit) as error:
-            del sys.modules[module_name]
-            raise BancError(f"{path.name} cannot be loaded ({type(error).__name__}: {error}): correct it.") from None
-    function: Callable[..., Any] | None = getattr(sys.modules[module_name], name, None)
-    if not callable(function):
-        raise BancError(f"{path.name} has no function `{name}`: correct the name in banc.toml.")
-    return function
+    return load_function(reference)

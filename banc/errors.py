@@ -28,3 +28,9 @@ def refuse_faults(faults: list[str]) -> None:
     """A faulty question would make every model's score wrong."""
     if faults:
         raise BancError("\n- ".join(["The questions have faults; mend them, then run again:", *faults]))
+
+
+class Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        """In Jupyter, show the message alone."""
+        return [str(self)]

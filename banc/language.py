@@ -3,10 +3,13 @@
 import gettext
 import io
 import string
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from banc.config import setting
 from banc.errors import BancError
 from banc.options import LANGUAGES
 
@@ -16,14 +19,23 @@ _language = "en"
 
 
 def use_language(lang: str | None) -> None:
-    """None stands for the project's language, as banc.toml gives it."""
-    from banc.config import setting
-
+    """Sets the language of what follows. None stands for the one that banc.toml gives, or else English."""
     global _language
     lang = lang or setting("lang") or "en"
     if lang not in LANGUAGES:
         raise BancError(f"lang must be one of {', '.join(LANGUAGES)}, not {lang!r}.")
     _language = lang
+
+
+@contextmanager
+def speaking(lang: str | None) -> Iterator[None]:
+    """Sets the language within a `with` block alone."""
+    before = _language
+    use_language(lang)
+    try:
+        yield
+    finally:
+        use_language(before)
 
 
 def current_language() -> str:
@@ -64,7 +76,7 @@ def _separators(lang: str) -> dict[int, str]:
 
 @cache
 def translations(lang: str) -> gettext.NullTranslations:
-    """Compiled on first use, so that no compiled catalogue can go stale."""
+    """Gives the catalogue of a language. It is compiled on first use, so that no compiled catalogue can go stale."""
     if lang == "en":
         return gettext.NullTranslations()
     from babel.messages.mofile import write_mo

@@ -1,74 +1,59 @@
-"""What every notebook needs: its parameters, checked, and a way to tell the command line what it found."""
+"""What every notebook needs: its parameters, checked, and a last word that a scheduler can see."""
 
 import ast
 import json
 import os
-from contextlib import suppress
+import re
 from dataclasses import fields
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
-
-from IPython.core.getipython import get_ipython
 
 from banc.config import FINDING_FILE
 from banc.errors import BancError
 from banc.options import refuse_unknown
 
 _INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
-_ALIKE = 0.75
+_OWN = "# Parameters:"  # how the parameters cell starts
 
 Declared = TypeVar("Declared")
 
 
 def parameters(options: type[Declared]) -> Declared:
-    """The notebook's parameters as they are now. Python takes a misspelt one, and a misspelt `budget` is no budget."""
+    """Gives what the parameters cell set when it was last run, and papermill's cell after it. Others take defaults."""
+    from IPython.core.getipython import get_ipython
+
     shell = get_ipython()
     assert shell
-    known = [declared.name for declared in fields(options)]  # type: ignore[arg-type]
-    cells: list[str] = shell.user_ns["In"]
-    # Running the parameters cell again starts afresh, so a name that was corrected there is forgotten.
-    full = [n for n, cell in enumerate(cells) if 2 * len(_assigned(cell) & set(known)) >= len(known)]
-    first, *later = cells[max((n for n in full if not cells[n].startswith(_INJECTED)), default=0) :]
-    names = _assigned(first)
-    for cell in later:
+    # A kernel does not know a cell's tags, so the cell is told by its first line, or by naming most parameters.
+    known = {declared.name for declared in fields(options)}  # type: ignore[arg-type]
+    counting: list[str] = []
+    for cell in shell.user_ns["In"]:
         if cell.startswith(_INJECTED):
-            refuse_unknown(sorted(_assigned(cell) - _assigned(first)), options)
-        names |= _assigned(cell, constants_only=True)
-    for name in sorted((names & shell.user_ns.keys()) - set(known)):
-        if close := get_close_matches(name.lower(), known, n=1, cutoff=_ALIKE):
-            raise BancError(
-                f"Unknown parameter `{name}`: did you mean `{close[0]}`? "
-                "Correct it or give it a clearer name, then run the parameters cell again."
-            )
-        if name in _assigned(first) and not name.startswith("_"):
-            print(f"`{name}` is not a parameter of this notebook, and banc does not use it.")
-    return options(**{name: shell.user_ns[name] for name in known if name in shell.user_ns})
+            counting.append(cell)
+        elif cell.startswith(_OWN) or 2 * len(known & {*re.findall(r"(?m)^#? ?(\w+) *=", cell)}) > len(known):
+            counting = [cell]
+    return options(**values_set("\n".join(counting or shell.user_ns["In"][:2]), options, shell.user_ns))
 
 
-def _assigned(cell: str, constants_only: bool = False) -> set[str]:
-    """The names that a cell sets. Among her own work, only a value that uses no other name looks like a parameter."""
-    names = set()
-    with suppress(SyntaxError, ValueError):
-        for statement in ast.parse(cell).body:
-            if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-                targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-                if not (constants_only and any(isinstance(node, ast.Name) for node in ast.walk(statement.value))):
-                    names |= {target.id for target in targets if isinstance(target, ast.Name)}
-    return names
+def values_set(cell: str, options: Any, namespace: dict[str, Any]) -> dict[str, Any]:
+    """Runs a cell apart, and gives what it assigns. Python takes a misspelt name, and `budjet` would be no budget."""
+    statements = [node for node in ast.parse(cell).body if isinstance(node, ast.Assign | ast.AnnAssign)]
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    exec(cell, namespace, values := dict[str, Any]())
+    refuse_unknown(sorted(name for name in assigned & values.keys() if not name.startswith("_")), options)
+    return {declared.name: values[declared.name] for declared in fields(options) if declared.name in values}
+
+
+def is_run_by_banc() -> bool:
+    """Whether a `banc` command started this notebook, after checking the questions."""
+    return FINDING_FILE in os.environ
 
 
 def finish(status: int, message: str, **facts: Any) -> None:
-    """A notebook's last line. With a status other than 0, the notebook fails with the message."""
-    finding(status=status, message=message, **facts)
-
-
-def finding(**facts: Any) -> None:
-    """For the command that started this notebook, if one did."""
-    if path := os.environ.get(FINDING_FILE):
-        Path(path).write_text(json.dumps(facts, default=str), encoding="utf-8")
-
-
-def refuse_unknown_parameters() -> None:
-    """The first call of the notebooks of banc 0.1."""
-    raise BancError("This notebook is from an earlier banc: run `banc init --update`, which keeps it beside the new.")
+    """Ends a notebook: it fails with the message unless the status is 0. A `banc` command is told instead."""
+    if is_run_by_banc():
+        finding = json.dumps({"status": status, "message": message, **facts}, default=str)
+        Path(os.environ[FINDING_FILE]).write_text(finding, encoding="utf-8")
+    elif status:
+        raise BancError(message[:1].upper() + message[1:])

@@ -59,7 +59,7 @@ def refuse_unknown(names: Any, options: Any) -> None:
 
 @dataclass
 class MeasureOptions(Options):
-    model: Any  # a name, or the function that answers
+    model: Any = None  # a name, or the function that answers
     questions: Any = option(None, object, "FILE", "a question file, or a table of banc.toml (default: questions.json)")
     out: PathLike | None = option(None, str, "FOLDER", "the run's folder (default: results/NAME, after the questions)")
     base_url: str | None = option(None, str, "URL", "any OpenAI-compatible server; its key is BANC_API_KEY")
@@ -107,7 +107,7 @@ def _same_as(options: Any, name: str) -> Any:
 
 @dataclass
 class LoadOptions(Options):
-    model: Any
+    model: Any = None
     questions: Any = _same_as(MeasureOptions, "questions")
     base_url: str | None = _same_as(MeasureOptions, "base_url")
     out: PathLike | None = _same_as(MeasureOptions, "out")

@@ -1,14 +1,15 @@
 """A notebook's parameters, as they are typed in a live kernel."""
 
-from dataclasses import MISSING, fields
+from dataclasses import fields
 
 import nbformat
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
+import banc
 from banc import BancError, notebook
+from banc.errors import Interrupted
 from banc.options import MeasureOptions, ReportOptions, ReviewOptions
-from banc.runs.account import Interrupted
 from tests.helpers import ROOT
 
 
@@ -31,10 +32,9 @@ def run_cell(project, monkeypatch):
 )
 def test_a_notebook_has_every_option_with_its_default(name, options):
     exec(parameters_cell(name), {}, saved := {})
-    defaults = {
-        option.name: saved["model"] if option.default is MISSING else option.default for option in fields(options)
+    assert saved == {
+        option.name: saved["model"] if option.name == "model" else option.default for option in fields(options)
     }
-    assert saved == defaults
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,8 @@ def test_a_notebook_has_every_option_with_its_default(name, options):
     [
         ("measure", MeasureOptions, "max_call = 3", "did you mean `max_calls`"),
         ("measure", MeasureOptions, 'modele = "x"', "did you mean `model`"),
+        ("measure", MeasureOptions, 'modèle = "x"', "did you mean `model`"),
+        ("measure", MeasureOptions, "temperature = 0.7", "Unknown parameter `temperature`"),
         ("measure", MeasureOptions, 'juge = "x"', "did you mean `judge`"),
         ("measure", MeasureOptions, 'system = "Sois bref.",', "remove the comma"),
         ("measure", MeasureOptions, 'questions = "rh.json",', "remove the comma"),
@@ -50,10 +52,8 @@ def test_a_notebook_has_every_option_with_its_default(name, options):
         ("report", ReportOptions, "max_latency = 0.2", "did you mean `max_latency_s`"),
     ],
 )
-@pytest.mark.parametrize("in_its_own_cell", [False, True])
-def test_a_mistyped_parameter_is_refused_until_it_is_corrected(run_cell, name, options, line, message, in_its_own_cell):
-    for source in [parameters_cell(name), line] if in_its_own_cell else [f"{parameters_cell(name)}\n{line}"]:
-        run_cell(source)
+def test_a_mistyped_parameter_is_refused_until_it_is_corrected(run_cell, name, options, line, message):
+    run_cell(f"{parameters_cell(name)}\n{line}")
     with pytest.raises(BancError, match=message):
         notebook.parameters(options)
     run_cell(parameters_cell(name))
@@ -66,11 +66,25 @@ def test_a_mistyped_parameter_may_hold_a_function(run_cell):
         notebook.parameters(MeasureOptions)
 
 
-def test_her_own_variables_are_welcome(run_cell, capsys):
-    run_cell(parameters_cell("measure") + "\ntemperature = 0.7\n_essai = 2\nrepeats = _essai")
-    run_cell("seuil = 3\nfor models in ['a']: outputs = len(models)")
+def test_her_other_cells_do_not_count(run_cell):
+    run_cell(parameters_cell("measure") + "\nfrom math import e\n_essai = 2\nrepeats = _essai")
+    run_cell("seuil = 3\nmodels = ['a']\nrepeats = 9")
     assert notebook.parameters(MeasureOptions).repeats == 2
-    assert capsys.readouterr().out == "`temperature` is not a parameter of this notebook, and banc does not use it.\n"
+
+
+@pytest.mark.parametrize("kept", [slice(2), slice(1, None)], ids=["its first lines", "all but its first line"])
+def test_a_parameter_that_she_comments_out_takes_its_default(run_cell, kept):
+    cell = "\n".join(line for line in parameters_cell("measure").splitlines()[kept] if not line.startswith("system"))
+    run_cell(f"{cell}\nsystem = 'Sois bref.'")
+    assert notebook.parameters(MeasureOptions).system == "Sois bref."
+    run_cell(f"{cell}\n# system = 'Sois bref.'")
+    assert notebook.parameters(MeasureOptions).system is None
+
+
+def test_a_notebook_needs_its_model(run_cell):
+    run_cell(parameters_cell("measure").replace("\nmodel =", "\n# model ="))
+    with pytest.raises(BancError, match="model"):
+        banc.measure(**vars(notebook.parameters(MeasureOptions)))
 
 
 def test_an_interrupt_says_in_one_line_that_the_answers_are_kept(measure):

@@ -1,31 +1,22 @@
 """The target that is a file of answers made elsewhere."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.errors import BancError
-from banc.files import digest, shown
+from banc.files import digest
 from banc.question import Question
-from banc.questions.load import read_answers
 from banc.reasoning import split_reasoning
 
 
 class AnswersFile:
     is_server = may_cut_prompts = False
 
-    def __init__(self, path: Path) -> None:
-        self.name = shown(path)
-        if not path.is_file():
-            raise BancError(
-                f"banc.toml names {self.name}, which does not exist: give its path from the project's folder."
-            )
-        try:
-            self._replies = {id_: _reply(**row) for id_, row in read_answers(path).items()}
-        except BancError as error:
-            raise BancError(f"{self.name}: {error}") from None
+    def __init__(self, name: str, rows: dict[str, dict[str, Any]]) -> None:
+        """`rows` gives, by id, a `reponse` with its declared `latency_s`, `cost` and `currency`."""
+        self.name, self._replies = name, {id_: _reply(**row) for id_, row in rows.items()}
         self.version = digest(self._replies)
 
     def check(self, questions: list[Question]) -> None:

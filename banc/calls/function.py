@@ -1,10 +1,11 @@
-"""The target that is her own Python function."""
+"""The target that is the analyst's own Python function."""
 
 import asyncio
 import inspect
 import json
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import cache
 from time import perf_counter
 from typing import Any
@@ -15,6 +16,7 @@ from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.calls.stream import first_answer_s
 from banc.errors import BancError
+from banc.own_code import env_file_exported, no_running_loop
 from banc.question import Question
 from banc.reasoning import split_reasoning
 
@@ -35,6 +37,7 @@ class Function:
             ) from None
         self._function, self._name, self._messages_first = function, name, first == "messages"
         self._keys, self._closed_at = list(known_keys().values()), 0.0
+        self._exported: ExitStack | None = None
 
     def check(self, questions: list[Question]) -> None:
         """Its signature was checked when it was found."""
@@ -46,24 +49,29 @@ class Function:
         question = request.question or Question("", "", request.text, "contient", None)
         offered = {"messages": messages(request), "question": question.without_answer()}
         first = offered["messages"] if self._messages_first else request.prompt
-        started_at = perf_counter()
+        self._exported = self._exported or env_file_exported()  # until `close`, since threads may share the function
         try:
-            result = self._function(first, **{name: offered[name] for name in self.takes})
-            if inspect.iscoroutine(result):
-                result = asyncio.run_coroutine_threadsafe(result, _event_loop()).result()
-            if isinstance(result, Iterator):
-                return self._streamed(result, started_at, timeout_s)
-            latency_s = perf_counter() - started_at
+            with no_running_loop():
+                started_at = perf_counter()
+                result = self._function(first, **{name: offered[name] for name in self.takes})
+                if inspect.iscoroutine(result):
+                    result = asyncio.run_coroutine_threadsafe(result, _event_loop()).result()
+                if isinstance(result, Iterator):
+                    return self._streamed(result, started_at, timeout_s)
+                latency_s = perf_counter() - started_at
             if isinstance(result, dict | list | int | float):
                 result = json.dumps(result, ensure_ascii=False, default=str)
         except (Exception, SystemExit) as error:
             detail = safe_line(f"{type(error).__name__}: {error}", self._keys)
             return Reply("error", fault=Fault("raised", detail, self._name))
-        return self._reply(result, latency_s) if isinstance(result, str) else self._not_text(result)
+        return self._reply(result or "", latency_s) if isinstance(result, str | None) else self._not_text(result)
 
     def close(self) -> None:
         """Ends the generators under way. Python cannot interrupt a plain function."""
         self._closed_at = perf_counter()
+        if self._exported:
+            self._exported.close()
+            self._exported = None
 
     def _streamed(self, texts: Iterator[Any], started_at: float, timeout_s: float) -> Reply:
         pieces, is_late = [], False
@@ -88,12 +96,12 @@ class Function:
         return Reply("answered", text, reasoning, latency_s=latency_s if text or reasoning else None)
 
     def _not_text(self, result: object) -> Reply:
-        return Reply("error", fault=Fault("not_text", type(result).__name__.removesuffix("Type"), self._name))
+        return Reply("error", fault=Fault("not_text", type(result).__name__, self._name))
 
 
 @cache
 def _event_loop() -> asyncio.AbstractEventLoop:
-    """One for all calls, since an async client stays bound to its first loop; Jupyter's own is busy with the cell."""
+    """Gives one loop for all calls, since an async client stays bound to its first loop."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

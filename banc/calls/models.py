@@ -5,18 +5,20 @@ import re
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from banc.calls.answers_file import AnswersFile
 from banc.calls.function import Function
-from banc.calls.keys import holes, public_address, without_keys
+from banc.calls.keys import HIDDEN, KEY_VARIABLE, expanded, holes, public_address, without_keys
 from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider
 from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
 from banc.calls.server import ChatServer
-from banc.config import function_file, load_function, setting, variable
+from banc.config import setting, variable
 from banc.errors import BancError, check_number
-from banc.files import digest, read_text, resolve
+from banc.files import digest, resolve, shown
+from banc.own_code import load_function
 
 EMBEDDED_MAX_TOKENS = 96  # small models loop
 
@@ -31,24 +33,22 @@ def find_contender(
     timeout_s: float = TIMEOUT_S,
     pause_s: float = 0,
     concurrency: int | None = None,
+    read_answers: Callable[[Path], Any] | None = None,
 ) -> Contender:
-    """The options override what banc.toml says."""
+    """Gives the contender for a name or a function. The options override banc.toml; `read_answers` reads a file."""
     typed = getattr(model, "__name__", type(model).__name__) if callable(model) else model
     for label in (typed, name or typed):
         if not isinstance(label, str) or not label.strip() or not label.isprintable():
             raise BancError(f"A model's name is one line of text, such as 'ollama:gemma3:4b', not {label!r}.")
     entry = {} if callable(model) else model_entry(typed)
     concurrency = entry.get("concurrency", 1) if concurrency is None else concurrency
-    check_number("concurrency", concurrency, 1, 500, whole=True)
 
-    if callable(model):  # nothing tells whether it, or what it calls, has changed
-        found = _of_function(model, f"{typed}()", uuid.uuid4().hex)
+    if callable(model):
+        found = _of_function(model, f"{typed}()", None)
     elif "function" in entry:
-        version = digest(read_text(function_file(entry["function"])[0]))
-        found = _of_function(load_function(entry["function"]), entry["function"], version)
+        found = _of_function(load_function(entry["function"]), entry["function"], entry.get("version"))
     elif "answers" in entry:
-        file, system = AnswersFile(resolve(entry["answers"])), None
-        found = Contender("", file.name, file.name, version=file.version, by_id=True, is_imported=True, target=file)
+        found, system = _of_answers(resolve(entry["answers"]), read_answers), None
     else:
         found = _of_server(typed, entry, base_url, max_tokens or entry.get("max_tokens"))
     return replace(
@@ -71,7 +71,7 @@ def shares_address(judge_name: str, contender: Contender) -> bool:
 
 
 def current_price(contender: Contender) -> dict[str, Any]:
-    """The price that banc.toml gives now, else the one that it gave when the model was measured."""
+    """Gives the price that banc.toml states now, else the one that it stated when the model was measured."""
     typed = contender.entry or contender.name
     try:
         entry = model_entry(typed)
@@ -82,18 +82,32 @@ def current_price(contender: Contender) -> dict[str, Any]:
     return stated_price(entry) if is_same and "input_price" in entry else contender.price
 
 
-def _of_function(function: Callable[..., Any], address: str, version: str) -> Contender:
-    target = Function(function, address)
+def _of_function(function: Callable[..., Any], address: str, version: object) -> Contender:
+    """Without a stated version, nothing tells whether the function has changed: a new one asks it afresh."""
+    target, version = Function(function, address), uuid.uuid4().hex if version is None else f"stated {version}"
     return Contender("", address, address, version=version, by_id="question" in target.takes, target=target)
+
+
+def _of_answers(path: Path, read_answers: Callable[[Path], Any] | None) -> Contender:
+    name = shown(path)
+    if not read_answers:
+        raise BancError(f"{name} is a file of answers, which takes no new question: name a server or a function.")
+    if not path.is_file():
+        raise BancError(f"banc.toml names {name}, which does not exist: give its path from the project's folder.")
+    try:
+        file = AnswersFile(name, read_answers(path))
+    except BancError as error:
+        raise BancError(f"{name}: {error}") from None
+    return Contender("", name, name, version=file.version, is_imported=True, target=file)
 
 
 def _of_server(typed: str, entry: dict[str, Any], base_url: str | None, max_tokens: int | None) -> Contender:
     prefix, model = _split(entry.get("model", typed))
     provider, extra, headers = PROVIDERS.get(prefix or "", ANY_SERVER), entry.get("extra", {}), entry.get("headers", {})
+    settings = {"model": model, "extra": extra, "variables": _variables_digest(extra), "provider": prefix}
     if prefix == "local":
         target = ChatServer(typed, provider, None, variables=holes(extra))
-        cap = max_tokens or EMBEDDED_MAX_TOKENS
-        return Contender("", provider.url, model, max_tokens=cap, extra=extra, provider=prefix, target=target)
+        return Contender("", provider.url, max_tokens=max_tokens or EMBEDDED_MAX_TOKENS, target=target, **settings)
 
     url, key_env = _url_and_key(typed, entry, provider, base_url)
     address, variables = public_address(url), holes(url, headers, extra)
@@ -110,13 +124,17 @@ def _of_server(typed: str, entry: dict[str, Any], base_url: str | None, max_toke
     # A header that is written out may choose the model, as a query item may.
     written = {header: value for header, value in headers.items() if not holes(value)}
     version = digest(written) if written else None
-    return Contender(
-        "", address, model, max_tokens=max_tokens, extra=extra, version=version, provider=prefix, target=target
-    )
+    return Contender("", address, max_tokens=max_tokens, version=version, target=target, **settings)
+
+
+def _variables_digest(extra: dict[str, Any]) -> str | None:
+    """Gives a digest of `extra` with its variables filled in, which a change of key leaves as it is."""
+    values = {name: HIDDEN if KEY_VARIABLE.search(name) else variable(name) for name in holes(extra)}
+    return digest(without_keys(expanded(extra, values.__getitem__))) if values and all(values.values()) else None
 
 
 def _url_and_key(typed: str, entry: dict[str, Any], provider: Provider, base_url: str | None) -> tuple[str, str | None]:
-    """Each key has one destination."""
+    """Gives the server's address and the variable of its key. Each key has one destination."""
     if base_url:
         return str(base_url), ANY_SERVER.key_env
     if "base_url" in entry:
@@ -160,28 +178,30 @@ def _refuse_borrowed_keys(typed: str, variables: list[str | None], address: str)
 
 
 PRICE_KEYS = ("input_price", "cached_price", "cache_write_price", "output_price", "currency")
-_TEXT, _PRICE, _COUNT, _TABLE = "a text in quotes", "a number, 0 or more", "a whole number, 1 or more", "a table"
-_KINDS = {
-    **dict.fromkeys(("model", "base_url", "api_key_env", "function", "answers", "system"), _TEXT),
-    **dict.fromkeys(("max_tokens", "concurrency"), _COUNT),
-    **dict.fromkeys(("headers", "extra"), _TABLE),
-    **dict.fromkeys(PRICE_KEYS, _PRICE),
-    "currency": _TEXT,
+_KINDS: dict[str, Any] = {
+    **dict.fromkeys(("model", "base_url", "api_key_env", "function", "answers", "system", "currency"), str),
+    **dict.fromkeys(("max_tokens", "concurrency"), int),
+    **dict.fromkeys(("headers", "extra"), dict),
+    **dict.fromkeys(PRICE_KEYS[:-1], float),
+    "version": object,
 }
 _FOR_A_SERVER = {"model", "base_url", "api_key_env", "headers", "extra", "max_tokens"}
 _NEEDED_FOR_A_PRICE = {"input_price", "output_price", "currency"}
 
 
 def model_entry(name: str) -> dict[str, Any]:
-    """Empty when there is none. A fault in another entry stops only those who use that one."""
+    """Gives the model's table of banc.toml, checked, or an empty one. A fault in another table does not matter."""
     models = setting("models")
     if not all(isinstance(entry, dict) for entry in models.values()):
         raise BancError("banc.toml: put each setting of a model under its own [models.NAME] table.")
     if "." in name and name not in models and name.partition(".")[2] in models.get(name.partition(".")[0], {}):
         raise BancError(f'banc.toml: a name with a dot needs quotes, as in [models."{name}"].')
     entry: dict[str, Any] = models.get(name, {})
-    if fault := _wrong_kind(entry) or _conflict(entry) or _written_key(entry):
-        raise BancError(f"banc.toml, [models.{name}]: {fault}")
+    try:
+        _check_kinds(entry)
+        _check_together(entry)
+    except BancError as error:
+        raise BancError(f"banc.toml, [models.{name}]: {error}") from None
     return entry
 
 
@@ -189,44 +209,41 @@ def stated_price(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: entry[key] for key in PRICE_KEYS if key in entry}
 
 
-def _wrong_kind(entry: dict[str, Any]) -> str | None:
+def _check_kinds(entry: dict[str, Any]) -> None:
     for key, value in entry.items():
-        if key not in _KINDS:
-            return f"unknown setting `{key}`. The settings are {', '.join(_KINDS)}. API keys go in .env."
-        fits = {
-            _TEXT: isinstance(value, str),
-            _PRICE: type(value) in (int, float) and 0 <= value < float("inf"),
-            _COUNT: type(value) is int and value >= 1,
-            _TABLE: isinstance(value, dict),
-        }
-        if not fits[_KINDS[key]]:
-            return f"`{key}` must be {_KINDS[key]}."
+        if not (kind := _KINDS.get(key)):
+            raise BancError(f"unknown setting `{key}`. The settings are {', '.join(_KINDS)}. API keys go in .env.")
+        if kind in (int, float):
+            check_number(f"`{key}`", value, int(kind is int), 500 if key == "concurrency" else 1e9, whole=kind is int)
+        elif not isinstance(value, kind):
+            raise BancError(f"`{key}` must be {'a table' if kind is dict else 'a text in quotes'}.")
     if not entry.get("api_key_env", "KEY").isidentifier():
-        return "`api_key_env` is the name of a variable, such as MY_KEY. The key itself goes in .env."
+        raise BancError("`api_key_env` is the name of a variable, such as MY_KEY. The key itself goes in .env.")
     for header, value in entry.get("headers", {}).items():
-        if not (re.fullmatch(r"[\w-]+", header, re.ASCII) and isinstance(value, str) and re.fullmatch("[ -~]*", value)):
-            return '`headers` holds names and texts without accents, as in { "X-Team" = "compta" }.'
+        if not (isinstance(value, str) and re.fullmatch(r"[\w-]+\n[ -~]*", f"{header}\n{value}", re.ASCII)):
+            raise BancError('`headers` holds names and texts without accents, as in { "X-Team" = "compta" }.')
     try:
-        json.dumps(entry, allow_nan=False)
+        json.dumps(entry.get("extra"), allow_nan=False)
     except (TypeError, ValueError):
-        return "`extra` holds a value that JSON lacks, such as a date: put it in quotes."
-    return None
+        raise BancError("`extra` holds a value that JSON lacks, such as a date: put it in quotes.") from None
 
 
-def _conflict(entry: dict[str, Any]) -> str | None:
+def _check_together(entry: dict[str, Any]) -> None:
+    """Refuses settings that exclude or need each other, and a key that is written out."""
     for own, other in (("function", "answers"), ("answers", "system")):
         if own in entry and (useless := entry.keys() & {other, *_FOR_A_SERVER}):
-            return f"`{min(useless)}` does not go with `{own}`: remove one of them."
+            raise BancError(f"`{min(useless)}` does not go with `{own}`: remove one of them.")
+    if "version" in entry and "function" not in entry:
+        raise BancError("`version` is for a `function`: remove it. To measure a server afresh, use a new `out` folder.")
     if any(key.endswith("_price") for key in entry) and not entry.keys() >= _NEEDED_FOR_A_PRICE:
-        return 'a price needs `input_price` and `output_price`, per million tokens, and `currency`, such as "EUR".'
+        raise BancError(
+            'a price needs `input_price` and `output_price`, per million tokens, and `currency`, such as "EUR".'
+        )
     if reserved := entry.get("extra", {}).keys() & {"model", "messages"}:
-        return f"`extra` cannot set `{min(reserved)}`: remove it."
-    return None
-
-
-def _written_key(entry: dict[str, Any]) -> str | None:
+        raise BancError(f"`extra` cannot set `{min(reserved)}`: remove it.")
     for table in ("extra", "headers"):
         for field, masked in without_keys(entry.get(table, {})).items():
             if masked != entry[table][field]:
-                return f"`{table}` holds a key in `{field}`. Put it in .env as MY_KEY=…, and write ${{MY_KEY}} here."
-    return None
+                raise BancError(
+                    f"`{table}` holds a key in `{field}`. Put it in .env as MY_KEY=…, and write ${{MY_KEY}} here."
+                )

@@ -5,13 +5,10 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 from banc.files import digest
-from banc.question import Image, Question
+from banc.question import Image, Question, with_document
 
 if TYPE_CHECKING:
     from banc.calls.reply import Reply
-
-_CHARS_PER_TOKEN = 3  # French takes a token for 3 to 4 characters
-_TOKENS_PER_IMAGE = 1500
 
 
 @dataclass(frozen=True)
@@ -31,12 +28,14 @@ class Request:
     version: str | None = None  # of the code or the file that answers
     id: str | None = None  # for a target that answers by id
     columns: dict[str, Any] | None = field(default=None, repr=False)  # that such a target may read
+    variables: str | None = None  # a digest of what variables put in `extra`
+    served: str | None = None
     # For a function that asks for it. It is no part of the digest, and a warm-up has none.
     question: Question | None = field(default=None, repr=False, compare=False)
 
     @cached_property
     def key(self) -> str:
-        """Finds the stored answer, so it never changes."""
+        """The digest under which its answer is stored. Old journals depend on it, so it never changes."""
         parts = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "question"}
         parts |= {"document": document_digest(self.document), "images": [image.digest for image in self.images]}
         first = [parts.pop(name) for name in ("address", "model", "system", "max_tokens", "extra", "text", "document")]
@@ -46,16 +45,7 @@ class Request:
     @property
     def prompt(self) -> str:
         """The text of the last message."""
-        return self.text if self.document is None else f"Document :\n\n{self.document}\n\n---\n\n{self.text}"
-
-    @property
-    def estimated_tokens(self) -> int:
-        texts = [self.system, self.text, self.document or "", *(self.history or []), str(self.tools or "")]
-        return estimated_tokens(*texts) + _TOKENS_PER_IMAGE * len(self.images)
-
-
-def estimated_tokens(*texts: str) -> int:
-    return sum(map(len, texts)) // _CHARS_PER_TOKEN
+        return with_document(self.text, self.document)
 
 
 @lru_cache(maxsize=256)
@@ -69,7 +59,7 @@ TIMEOUT_S = 300.0
 
 
 class Target(Protocol):
-    """Keeps no state between calls but its connections and what the server rejected. Threads may share one."""
+    """What answers a Contender's requests: a server, a function or a file. Threads may share one."""
 
     is_server: bool  # it can be down as a whole, and the warm-up question tells
     may_cut_prompts: bool  # without saying so
@@ -86,7 +76,7 @@ class Target(Protocol):
 
 @dataclass(frozen=True)
 class Contender:
-    """All but the target is stored with each answer, so it holds no secret."""
+    """A model with its settings. All but the target is stored with each answer, so it holds no secret."""
 
     name: str
     address: str  # a URL, or what stands for one: "embedded", "rag.py:repondre", "editeur.xlsx"
@@ -95,7 +85,10 @@ class Contender:
     max_tokens: int | None = None
     extra: dict[str, Any] = field(default_factory=dict)
     version: str | None = None  # of the code or the file that answers: a new one asks again
-    by_id: bool = False  # its answer may depend on the question's id and on her own columns
+    variables: str | None = None  # a digest of what variables put in `extra`, keys apart
+    inherits: bool | None = None  # its answers are those that were stored with no such digest
+    served: str | None = None  # the model that the server names, when another has answered under these settings
+    by_id: bool = False  # its answer may depend on the question's id and on the analyst's own columns
     prompt: str | None = None  # the name of the wording that it is asked
     # These shape no request.
     entry: str = ""  # the model as typed, which names its table in banc.toml
@@ -107,9 +100,19 @@ class Contender:
     concurrency: int = 1
     target: Target | None = field(default=None, repr=False, compare=False)  # None once read from a journal
 
+    @property
+    def is_server(self) -> bool:
+        return bool(self.provider) or "://" in self.address
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of the settings that shape its requests."""
+        return self.ask("").key
+
     def ask(self, text: str, **parts: Any) -> Request:
         settings = self.address, self.model, self.system, self.max_tokens, self.extra
-        return Request(*settings, text, version=self.version, **parts)
+        variables = None if self.inherits else self.variables
+        return Request(*settings, text, version=self.version, variables=variables, served=self.served, **parts)
 
     def request(self, question: Question) -> Request:
         return self.ask(
@@ -119,7 +122,7 @@ class Contender:
             images=question.images,
             schema=question.schema,
             tools=question.outils,
-            id=question.id if self.by_id else None,
+            id=question.id if self.by_id or self.is_imported else None,
             columns=question.without_answer().columns if self.by_id else None,
             question=question,
         )

@@ -5,9 +5,9 @@ import os
 import sys
 from dataclasses import fields
 from importlib import import_module
-from importlib.metadata import version
 from typing import Any
 
+from banc import __version__
 from banc.errors import INTERRUPTED, REFUSED, BancError
 from banc.options import LoadNotebookOptions, MeasureOptions, ReportOptions
 
@@ -41,7 +41,7 @@ def _parser(baselines_in_a_row: bool) -> argparse.ArgumentParser:
         description="Measure language models on your own questions.",
         epilog="Exit status: 0 done, 1 a gate failed, 2 input refused, 3 incomplete (the report is still written).",
     )
-    parser.add_argument("--version", action="version", version=f"banc {version('banc-llm')}")
+    parser.add_argument("--version", action="version", version=f"banc {__version__}")
     subparsers = parser.add_subparsers(required=True, title="commands")
 
     def command(module: str, name: str, summary: str) -> argparse.ArgumentParser:
@@ -70,7 +70,7 @@ def _parser(baselines_in_a_row: bool) -> argparse.ArgumentParser:
     report.add_argument("folder", nargs="?", metavar="FOLDER", help="default: results/questions, or the only run")
     add_flags(report.add_argument_group("report", gate), ReportOptions, leave_out=("folder",))
 
-    load = command("load", "load", "find how many users a server can take")
+    load = command("commands", "load", "find how many users a server can take")
     load.add_argument(
         "model", metavar="MODEL", help="provider:name, a name from banc.toml, or any name with --base-url"
     )
@@ -82,7 +82,7 @@ def _parser(baselines_in_a_row: bool) -> argparse.ArgumentParser:
     check.add_argument("file", nargs="?", metavar="FILE", help="a file or a table's name (default: questions.json)")
     check.add_argument("--documents", action="store_true", help="show the text that was extracted from each document")
 
-    init = command("project", "init", "copy the notebooks and a starter question file; overwrites nothing")
+    init = command("project", "init", "write the notebooks, banc.toml and starter questions; overwrites nothing")
     init.add_argument("folder", nargs="?", default=".", metavar="FOLDER")
     init.add_argument("--xlsx", action="store_true", help="write the questions as a workbook")
     init.add_argument("--hard", action="store_true", help="the 105 hard questions in place of the 15 easy ones")

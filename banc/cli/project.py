@@ -2,14 +2,14 @@
 
 import itertools
 import json
+import os
 from pathlib import Path
 from typing import Any
 
-from banc import config
 from banc.errors import DONE, REFUSED, BancError
-from banc.files import portable, refusing_disk_faults, resolve, shown, write_whole
+from banc.files import refusing_disk_faults, resolve, shown, write_whole
 from banc.questions.check import check_questions, extracted_text
-from banc.questions.load import default_files, load_questions
+from banc.questions.load import load_questions
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the starter files; in a clone they are at its root.
@@ -17,55 +17,59 @@ STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.
 
 
 def check(file: str | None = None, documents: bool = False) -> int:
-    questions = load_questions(question_source(file))
+    questions = load_questions(file)
     findings = check_questions(questions)
+    print(f"Read {shown(questions[0].source or Path())}.")
     print(f"{extracted_text(questions)}\n\n{findings}" if documents else findings)
     return REFUSED if findings.faults else DONE
 
 
-def question_source(named: str | None) -> str:
-    """Says which file is read, since a project may hold both a JSON file and a workbook."""
-    if named in config.setting("questions"):
-        print(f"Reading the table {named} of banc.toml.")
-        return str(named)
-    file, *others = [named] if named else default_files()
-    print(f"Reading {portable(resolve(file))}" + "".join(f", not {other}" for other in others) + ".")
-    return portable(resolve(file))
-
-
 def init(folder: str, xlsx: bool, hard: bool, update: bool) -> int:
-    if not update:
-        _write_questions(Path(folder, "questions.xlsx" if xlsx else "questions.json"), hard)
-    for packaged in sorted((STARTER / "notebooks").glob("*.ipynb")):
-        _write_notebook(packaged, Path(folder, "notebooks", packaged.name), update)
+    root = resolve(folder)
+    with refusing_disk_faults(root):
+        root.mkdir(parents=True, exist_ok=True)
+        _keep_keys_out_of_git(root / ".gitignore")
+        if not update:
+            _write_questions(root, xlsx, hard)
+        if not update and not os.path.lexists(root / "banc.toml"):
+            write_whole(root / "banc.toml", Path(__file__).with_name("starter.toml").read_bytes())
+            print("Wrote banc.toml.")
+        for packaged in sorted((STARTER / "notebooks").glob("*.ipynb")):
+            _write_notebook(packaged, root / "notebooks" / packaged.name, update)
     return DONE
 
 
-def _write_questions(name: Path, hard: bool) -> None:
-    starter, target = STARTER / ("questions-hard.json" if hard else "questions.json"), resolve(name.parent) / name.name
-    if target.exists() or target.is_symlink():
-        print(f"Kept {name}, which exists.")
+def _keep_keys_out_of_git(path: Path) -> None:
+    content = path.read_bytes() if path.exists() else b""
+    if b".env" not in content.splitlines():
+        with path.open("ab") as file:
+            file.write(b"\n.env\n" if content else b".env\n")
+        print("Listed .env in .gitignore.")
+
+
+def _write_questions(root: Path, xlsx: bool, hard: bool) -> None:
+    starter = STARTER / ("questions-hard.json" if hard else "questions.json")
+    if own := next(root.glob("questions.*"), None):
+        print(f"Kept {own.name}, and wrote no starter questions.")
         return
-    if name.suffix == ".xlsx":
+    target = root / ("questions.xlsx" if xlsx else "questions.json")
+    if xlsx:
         from banc.questions.workbook import write_workbook  # openpyxl is slow to import
 
-        with refusing_disk_faults(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            write_workbook(load_questions(starter), target)
+        write_workbook(load_questions(starter), target)
     else:
         write_whole(target, starter.read_bytes())
-    print(f"Wrote {name}.")
+    print(f"Wrote {target.name}.")
 
 
-def _write_notebook(packaged: Path, name: Path, update: bool) -> None:
-    notebook, target = read_notebook(packaged), resolve(name.parent) / name.name
-    if target.exists() or target.is_symlink():
+def _write_notebook(packaged: Path, target: Path, update: bool) -> None:
+    notebook, name = read_notebook(packaged), Path("notebooks", target.name)
+    if os.path.lexists(target):
         if not update or _has_same_cells(target, notebook):
             print(f"Kept {name}, which {'is up to date' if update else 'exists'}.")
             return
         spare = (target.with_stem(f"{target.stem}-old{number or ''}") for number in itertools.count())
-        with refusing_disk_faults(target):
-            kept = target.rename(next(path for path in spare if not path.exists()))
+        kept = target.rename(next(path for path in spare if not path.exists()))
         print(f"Yours is now {name.with_name(kept.name)}: copy your parameters and your own cells from it.")
     for cell in notebook["cells"]:
         if cell["cell_type"] == "code":
@@ -80,7 +84,7 @@ def _has_same_cells(path: Path, packaged: Any) -> bool:
     except BancError:
         return False
     sources = [["".join(cell["source"]) for cell in notebook["cells"]] for notebook in (own, packaged)]
-    return sources[0] == sources[1] and own["metadata"].get("banc") == packaged["metadata"]["banc"]
+    return sources[0] == sources[1] and own["metadata"].get("banc") == packaged["metadata"].get("banc")
 
 
 def read_notebook(path: Path) -> Any:

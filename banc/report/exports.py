@@ -14,8 +14,8 @@ from banc.language import _, current_language
 from banc.options import ReportOptions
 from banc.report.display import readable, title, written
 from banc.report.protocol import read_protocol
-from banc.runs.baseline import remember_baseline
 from banc.runs.decision import Decision
+from banc.runs.folder import remember_baseline
 from banc.runs.results import COLUMNS
 from banc.runs.run import Run
 
@@ -42,7 +42,7 @@ def export(run: Run, decision: Decision, options: ReportOptions) -> None:
             page.unlink(missing_ok=True)
     for ending, content in files.items():
         write_whole(run.folder / f"resultats.{ending}", content)
-    remember_baseline(run, options.baseline)
+    remember_baseline(run.folder, options.baseline)
 
 
 def _results(run: Run, decision: Decision, rows: pd.DataFrame) -> dict[str, Any]:

@@ -1,21 +1,17 @@
 """What changed since earlier runs."""
 
-import json
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from banc.errors import BancError
-from banc.files import read_text, resolve, write_whole
 from banc.options import ReportOptions
+from banc.runs.folder import baseline_folders
 from banc.runs.results import COLUMNS
 from banc.runs.run import Run, open_run
 from banc.stats import summarize
 
-_MEMORY = "baseline.json"
 _FIGURES = ["accuracy", "latency_median_s", "questions"]
 CHANGES = ["broke", "failed", "edited", "fixed"]
 
@@ -34,29 +30,9 @@ class Baseline:
         return self.by_model[self.by_model["difference"] < -by_more_than - 1e-9].sort_values("difference")
 
 
-def baseline_folders(run: Run, named: list[str] | None) -> list[Path]:
-    """Give the baselines that are named, else those that the run remembers and that still exist."""
-    if named is not None:
-        folders = [resolve(name) for name in named if name.lower() != "none"]
-        if set(folders) == {run.folder}:
-            raise BancError("A run cannot be its own baseline: measure again into a new folder, with --out.")
-        return [folder for folder in dict.fromkeys(folders) if folder != run.folder]
-    memory = run.folder / _MEMORY
-    folders = [(run.folder / name).resolve() for name in json.loads(read_text(memory))] if memory.exists() else []
-    return [folder for folder in folders if folder.is_dir() and folder != run.folder]
-
-
-def remember_baseline(run: Run, named: list[str] | None) -> None:
-    """Store the baselines as relative paths, so that a project can move. Windows has none between drives."""
-    if named is not None:
-        folders = baseline_folders(run, named)
-        names = [os.path.relpath(path, run.folder) if path.drive == run.folder.drive else path for path in folders]
-        write_whole(run.folder / _MEMORY, json.dumps([Path(name).as_posix() for name in names]) + "\n")
-
-
 def compare_with_baseline(run: Run, rows: pd.DataFrame, options: ReportOptions) -> Baseline | None:
     """Compare the rows with the earlier runs, each graded against its own copy of the questions."""
-    earlier = [open_run(folder, as_measured=True) for folder in baseline_folders(run, options.baseline)]
+    earlier = [open_run(folder, as_measured=True) for folder in baseline_folders(run.folder, options.baseline)]
     if not earlier:
         if options.max_drop is not None:
             raise BancError("max_drop needs an earlier run to compare with: name it as the baseline.")

@@ -2,13 +2,16 @@
 
 import json
 import os
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from banc import config
+from banc import __version__, config
+from banc.calls.request import Contender
 from banc.errors import BancError
-from banc.files import PathLike, digest, refusing_disk_faults, resolve, shown, write_whole
+from banc.files import PathLike, digest, read_text, refusing_disk_faults, resolve, shown, write_whole
+from banc.grading.registry import RULES
 from banc.question import Question
 from banc.questions.load import default_files, load_questions, reload_questions
 from banc.runs.journal import journal_files
@@ -17,6 +20,7 @@ from banc.runs.questions_copy import read_copy, write_copy
 
 _AS_MEASURED = Path("questions-copy", "questions.json")
 _AS_LAST_USED = Path("questions-copy", "last-used.json")
+_BASELINES = "baseline.json"
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class _Link(NamedTuple):
     file: Path | None
     table: str | None
     is_whole_file: bool
-    format: int | None
+    banc: str | None  # the version that measured it
 
 
 def read_questions(source: Any) -> QuestionSet:
@@ -49,8 +53,9 @@ def read_questions(source: Any) -> QuestionSet:
 
 
 def run_folder(out: PathLike | None, asked: QuestionSet) -> Path:
-    """By default one for each question file. Questions tried from a cell never displace a file's."""
+    """Gives the folder to measure into: by default, one for each question file, and one for lists given in Python."""
     if out:
+        refuse_other_questions(_folder(out), asked, "Leave `out` (--out) empty, or name another folder.")
         return _folder(out)
     if not asked.file or not asked.is_whole_file:
         return _folder("results/scratch")
@@ -59,7 +64,7 @@ def run_folder(out: PathLike | None, asked: QuestionSet) -> Path:
 
 
 def existing_run(folder: PathLike | None, questions: Any = None) -> Path:
-    """The folder named, else that of the question file, else the only run there is."""
+    """Gives the folder that is named, or else the run of the question file, or else the only run there is."""
     runs = all_runs()
     if not folder:
         name = questions if isinstance(questions, str | os.PathLike) else default_files()[0]
@@ -76,57 +81,100 @@ def all_runs() -> list[Path]:
 
 
 def run_questions(folder: Path, *, as_measured: bool = False) -> QuestionSet:
-    """The run's question file as it is now, while that shares a question with the run's copy; else the copy."""
-    if not (folder / _AS_MEASURED).is_file():  # journals gathered from elsewhere
+    """Gives the run's question file as it is now, if that shares a question with the run; or else the run's copy."""
+    if not (measured := _measured(folder)):  # journals gathered from elsewhere
         return read_questions(None)
-    file, table, is_whole_file, written_format = _link(folder)
-    has_later_copy = (folder / _AS_LAST_USED).is_file() and not as_measured
-    is_followed = file and is_whole_file and not as_measured and (not table or table in config.setting("questions"))
+    file, table, is_whole_file, measured_by = _link(folder)
+    is_followed = is_whole_file and not as_measured and (not table or table in config.setting("questions"))
     if file and is_followed and file.is_file():
         try:
             questions = reload_questions(file, table)
+            if {each.question for each in questions} & {each.question for each in measured}:
+                return QuestionSet(questions, file, table, True)
         except BancError as error:
-            if written_format == FORMAT:
+            if measured_by == __version__:
                 raise
-            print(error)  # format 1 took some files that are refused now, and its runs still open
-            questions = []
-        if shares_a_question(folder, questions):
-            return QuestionSet(questions, file, table, True)
-    copy = read_copy(folder / (_AS_LAST_USED if has_later_copy else _AS_MEASURED))
+            print(error)  # an earlier version took some files that are refused now, and its runs still open
+    copy = measured if as_measured else read_copy(folder / _AS_LAST_USED) or measured
     source = file if file and file.parent.is_dir() else None  # reviews stay beside the original
     return QuestionSet([replace(question, source=source) for question in copy], file, table, False, True)
 
 
-def measured_questions(folder: Path) -> list[Question]:
-    return read_copy(folder / _AS_MEASURED) if (folder / _AS_MEASURED).is_file() else []
+def refuse_other_questions(folder: Path, asked: QuestionSet, fix: str) -> None:
+    """Refuses questions from another source than the run's, unless one of them is in the run."""
+    file, table, *_ = _link(folder)
+    is_same_source = table == asked.table and (table or file == asked.file)
+    if not is_same_source and not _share_one(_measured(folder), asked.questions):
+        theirs, ours = (shown(path) if path else "a list" for path in (asked.file, file))
+        raise BancError(
+            f"{asked.table or theirs} shares no question with the run {shown(folder)}, "
+            f"which was measured on {table or ours}. {fix}"
+        )
 
 
-def keep_as_measured(folder: Path, asked: QuestionSet) -> None:
+def keep_as_measured(folder: Path, asked: QuestionSet, contenders: list[Contender]) -> None:
+    """Writes the run's copy of the questions that are being asked, and where they come from."""
     if not asked.is_whole_file and _link(folder)[:3] == (asked.file, asked.table, True):
         return  # asking a few of the run's questions does not make them the whole run
     path = asked.file and _relative(asked.file, folder)
     link = {"format": FORMAT, "questions": path, "table": asked.table, "whole_file": asked.is_whole_file}
     with locked(folder, "questions"), refusing_disk_faults(folder):
-        write_copy(asked.questions, folder / _AS_MEASURED)
-        write_whole(folder / "run.json", json.dumps(link) + "\n")
+        write_copy(_as_stored(asked, contenders), folder / _AS_MEASURED)
+        write_whole(folder / "run.json", json.dumps(link | {"banc": __version__}) + "\n")
         (folder / _AS_LAST_USED).unlink(missing_ok=True)
 
 
-def keep_as_last_used(folder: Path, questions: list[Question]) -> None:
-    """So that the folder gives the same scores wherever it is sent. The copy as measured stays, for baselines."""
-    copies = [path for name in (_AS_LAST_USED, _AS_MEASURED) if (path := folder / name).is_file()]
-    if not copies or read_copy(copies[0]) != questions:
+def keep_as_last_used(folder: Path, used: QuestionSet, contenders: list[Contender]) -> None:
+    """Writes the questions as they are graded now, so that the folder gives the same scores wherever it is sent."""
+    before = read_copy(folder / _AS_LAST_USED) or _measured(folder)
+    held = {name for question in before for name in question.columns}  # opening a run removes nothing
+    if (questions := _as_stored(used, contenders, held)) != before:
         write_copy(questions, folder / _AS_LAST_USED)
 
 
-def shares_a_question(folder: Path, questions: list[Question]) -> bool:
-    """With the run's copy. A folder that has none may be anyone's."""
-    measured = {question.question for question in measured_questions(folder)}
-    return not measured or any(question.question in measured for question in questions)
+def _as_stored(asked: QuestionSet, contenders: list[Contender], held: Container[str] = ()) -> list[Question]:
+    """Leaves out the analyst's unused columns, unless her code may read them or no file has them."""
+    is_read = any(each.by_id for each in contenders) or any(each.type not in RULES for each in asked.questions)
+    if is_read or not asked.is_whole_file:
+        return asked.questions
+    private = {name for name in asked.questions[0].unused_columns if name not in held}
+    return [
+        replace(each, columns={name: value for name, value in each.columns.items() if name not in private})
+        for each in asked.questions
+    ]
+
+
+def baseline_folders(folder: Path, named: list[str] | None) -> list[Path]:
+    """Gives the baselines that are named, or else those that the run remembers and that still exist."""
+    if named is None:
+        names = json.loads(read_text(folder / _BASELINES)) if (folder / _BASELINES).exists() else []
+        return [path for name in names if (path := (folder / name).resolve()).is_dir() and path != folder]
+    paths = dict.fromkeys(resolve(name) for name in named if name.lower() != "none")
+    if list(paths) == [folder]:
+        raise BancError("A run cannot be its own baseline: measure again into a new folder, with --out.")
+    return [path for path in paths if path != folder]
+
+
+def remember_baseline(folder: Path, named: list[str] | None) -> None:
+    if named is not None:
+        names = [_relative(path, folder) for path in baseline_folders(folder, named)]
+        write_whole(folder / _BASELINES, json.dumps(names) + "\n")
+
+
+def _measured(folder: Path) -> list[Question]:
+    return read_copy(folder / _AS_MEASURED)
+
+
+def _share_one(measured: list[Question], questions: list[Question]) -> bool:
+    """Whether one question is asked in both. A run with no copy of its questions may be anyone's."""
+    first, second = (
+        {(each.question, each.document_text, each.images) for each in side} for side in (measured, questions)
+    )
+    return not measured or bool(first & second)
 
 
 def _folders_of(file: Path, table: str | None) -> tuple[list[Path], Path | None]:
-    """Where the run of this file or table may go, the plainest name first; and where it is, if it has begun."""
+    """Gives the folders that this file's run may take, the plainest name first, and the one that it has, if any."""
     full = f"table/{table}" if table else shown(file)
     longer = full.replace("/", "-").replace(".", "-")
     usual = [
@@ -142,13 +190,13 @@ def _link(folder: Path) -> _Link:
     except (OSError, ValueError, TypeError):
         link = {}
     file = (folder / link["questions"]).resolve() if link.get("questions") else None
-    return _Link(file, link.get("table"), link.get("whole_file", False), link.get("format"))
+    return _Link(file, link.get("table"), link.get("whole_file", False), link.get("banc"))
 
 
 def _is_free(folder: Path, asked: QuestionSet) -> bool:
-    """No other file has this run, unless it is these same questions under their former name."""
+    """Whether no other file has this run, unless it is these same questions under their former name."""
     file = _link(folder).file
-    return (file == asked.file or not (file and file.exists())) and shares_a_question(folder, asked.questions)
+    return (file == asked.file or not (file and file.exists())) and _share_one(_measured(folder), asked.questions)
 
 
 def _folder(name: PathLike) -> Path:
@@ -158,5 +206,5 @@ def _folder(name: PathLike) -> Path:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    """So that a project can move as a whole. Windows has no such path from one drive to another."""
+    """Gives the path from the folder, so that a project can move. Windows has none from one drive to another."""
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

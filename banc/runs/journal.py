@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any, get_args
+from typing import NamedTuple, get_args
 
 from banc.calls.reply import FAULTS, Fault, Reply, Status
 from banc.calls.request import Contender, Request
 from banc.errors import BancError
 from banc.files import digest
 from banc.runs import format1
-from banc.runs.jsonl import FORMAT, Record, appending, damage_warning, ends_whole, locked, now, read_lines
+from banc.runs.jsonl import FORMAT, Record, appending, ends_whole, locked, now, read_lines
 
 ANSWERS, JUDGEMENTS = "answers", "judge"
 Slot = tuple[str, int]  # a request's key, and the repeat
@@ -29,16 +29,17 @@ class Answer:
     at: datetime
     contender: Contender
     machine: str | None
+    is_sampled: bool  # only a sample of its measure was timed
 
 
-@dataclass
-class Measure:
-    """A contender, as it was last measured."""
+class LastUse(NamedTuple):
+    """How a name and its settings were last measured."""
 
     contender: Contender
     at: datetime
-    repeats: int = 1
-    stop: Fault | None = None
+    repeats: int
+    stop: Fault | None
+    has_started: bool  # once at least, they got past the warm-up
 
 
 @dataclass
@@ -46,30 +47,34 @@ class Journal:
     """All that one model at one address was asked, under any name, wording or settings."""
 
     answers: dict[Slot, Answer] = field(default_factory=dict)
-    measures: dict[str, Measure] = field(default_factory=dict)
     warm_ups: list[Answer] = field(default_factory=list)
+    _uses: dict[object, LastUse] = field(default_factory=dict)
 
-    def add(self, record: Record, contender: Contender, settings_key: str) -> None:
-        """Journals are merged in any order, so dates decide, and not positions."""
+    def add(self, record: Record, contender: Contender, reply: Reply | None) -> None:
+        """Takes in one line. Journals are merged in any order, so dates decide, and not positions."""
         kind, at = record["record"], datetime.fromisoformat(record["at"])
-        if kind in ("answer", "warm-up"):
-            answer = Answer(_reply(record["reply"]), at, contender, record.get("machine"))
+        if reply:
+            answer = Answer(reply, at, contender, record.get("machine"), "sampled" in record)
             if kind == "warm-up":
                 self.warm_ups.append(answer)
-            else:
+            elif reply.attempts or not reply.fault or reply.fault.kind == "question":  # else it was never sent
                 slot = record["key"], int(record["repeat"])
                 self.answers[slot] = max(answer, self.answers.get(slot, answer), key=_rank)
-        elif kind not in ("start", "stop"):
-            raise ValueError(kind)
-        measure = self.measures.setdefault(settings_key, Measure(contender, at))
-        if at >= measure.at:
-            measure.contender, measure.at, measure.repeats = contender, at, int(record["repeats"])
-            measure.stop = _fault(record["fault"]) if kind == "stop" else None
+        use = LastUse(contender, at, int(record["repeats"]), _fault(record), kind != "stop")
+        key = contender.name, contender.prompt, contender.by_id, contender.variables, contender.key
+        if before := self._uses.get(key):
+            use = (use if at >= before.at else before)._replace(has_started=use.has_started or before.has_started)
+        self._uses[key] = use
 
     def answer(self, key: str, repeat: int = 1) -> Answer | None:
-        """Unless only errors are stored."""
+        """Gives the stored answer to a request, or None when only errors are stored."""
         stored = self.answers.get((key, repeat))
         return stored if stored and stored.reply.is_answer else None
+
+    @property
+    def uses(self) -> list[LastUse]:
+        """Its names and settings, the latest first."""
+        return sorted(self._uses.values(), key=lambda use: use.at, reverse=True)
 
 
 def _rank(answer: Answer) -> tuple[bool, datetime]:
@@ -80,7 +85,7 @@ def _rank(answer: Answer) -> tuple[bool, datetime]:
 @dataclass
 class Journals:
     by_model: dict[tuple[str, str], Journal] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    damaged: dict[Path, list[int]] = field(default_factory=dict)  # the numbers of the lines that cannot be read
 
     def of(self, contender: Contender) -> Journal:
         return self.by_model.setdefault((contender.entry, contender.address), Journal())
@@ -91,20 +96,18 @@ def journal_files(folder: Path, kind: str = ANSWERS) -> list[Path]:
 
 
 def read_journals(folder: Path, kind: str = ANSWERS) -> Journals:
-    """A file's name does not matter, so copying journals into a folder merges them."""
-    journals = Journals()
+    """Reads all the journals of a run. A file's name does not matter, so copying journals into a folder merges them."""
+    journals, settings = Journals(), None
     for path in journal_files(folder, kind):
-        damaged: list[int] = []
-        settings = None
-        for number, record in format1.upgraded(read_lines(path), path, damaged):
+        for number, record in format1.upgraded(read_lines(path)):
+            record = record or {}
             try:
                 if record["contender"] != settings:
-                    contender = Contender(**record["contender"], target=None)
-                    settings, key = record["contender"], _settings_key(contender)
-                journals.of(contender).add(record, contender, key)
+                    contender, settings = Contender(**record["contender"], target=None), record["contender"]
+                reply = None if record["record"] in ("start", "stop") else _reply(record["reply"])
+                journals.of(contender).add(record, contender, reply)
             except (LookupError, TypeError, ValueError):
-                damaged.append(number)
-        journals.warnings += damage_warning(path, damaged)
+                journals.damaged.setdefault(path, []).append(number)
     return journals
 
 
@@ -120,29 +123,34 @@ class Writer:
         self, append: Callable[[Record], None], journal: Journal, contenders: list[Contender], repeats: int = 1
     ) -> None:
         self.journal, self._append, self._repeats = journal, append, repeats
-        self._by_prompt = {each.prompt: (each, plain(each), _settings_key(each)) for each in contenders}
+        self._by_prompt = {each.prompt: (each, _plain(each)) for each in contenders}
 
-    def note(self, kind: str, **facts: Any) -> None:
+    def note(self, kind: str, reply: Reply | None = None, fault: Fault | None = None) -> None:
+        """Stores a start, a warm-up with its reply, or a stop with its fault."""
         for prompt in self._by_prompt:
-            self._write(prompt, kind, facts)
+            self._write(prompt, {"record": kind} | ({"fault": _plain(fault)} if fault else {}), reply)
 
     def store(self, repeat: int, request: Request, reply: Reply) -> None:
-        """The run's copy of the questions holds the rest of the request, such as a document, once."""
+        """Stores an answer. The run's copy of the questions holds the rest of the request, such as a document."""
         id_, prompt = (request.question.id, request.question.prompt) if request.question else (None, None)
-        facts = {"key": request.key, "repeat": repeat, "id": id_, "question": request.text, "reply": plain(reply)}
-        self._write(prompt, "answer", facts)
+        facts = {"record": "answer", "key": request.key, "repeat": repeat, "id": id_, "question": request.text}
+        self._write(prompt, facts, reply)
 
-    def _write(self, prompt: str | None, kind: str, facts: Record) -> None:
-        contender, settings, key = self._by_prompt[prompt]
-        record = {"format": FORMAT, "at": now(), "record": kind, **facts}
+    def _write(self, prompt: str | None, facts: Record, reply: Reply | None) -> None:
+        contender, settings = self._by_prompt[prompt]
+        record = {"format": FORMAT, "at": now(), **facts}
+        if reply:
+            record["reply"] = _plain(reply)
+        if contender.concurrency > 1:
+            record["sampled"] = True
         record |= {"repeats": self._repeats, "machine": _MACHINE, "contender": settings}
         self._append(record)
-        self.journal.add(record, contender, key)
+        self.journal.add(record, contender, reply)
 
 
 @contextmanager
 def writing(folder: Path, contender: Contender, kind: str = ANSWERS) -> Iterator[Callable[[Record], None]]:
-    """Be this model's only writer. A folder writes under names that no other has, even a copy of it."""
+    """Locks this model's journal, and gives a function that appends to it. No two folders write files of one name."""
     with locked(folder, f"{kind}-{journal_name(contender)}"):
         prefix = f"{journal_name(contender)}-{digest(_MACHINE, folder)[:4]}"
         own = (path for path in (folder / kind).glob(f"{prefix}*.jsonl") if ends_whole(path))
@@ -150,29 +158,27 @@ def writing(folder: Path, contender: Contender, kind: str = ANSWERS) -> Iterator
             yield append
 
 
-def plain(value: Contender | Reply | Fault) -> Record:
-    """Its fields as JSON values, less the empty ones."""
+def _plain(value: Contender | Reply | Fault) -> Record:
+    """Gives its fields as JSON values, less those that hold None, an empty list or an empty dict."""
     stored = {}
     for declared in fields(value):
         held = getattr(value, declared.name)
         if declared.name != "target" and held is not None and (held or declared.default_factory is MISSING):
-            stored[declared.name] = plain(held) if isinstance(held, Fault) else held
+            stored[declared.name] = _plain(held) if isinstance(held, Fault) else held
     return stored
-
-
-def _settings_key(contender: Contender) -> str:
-    return digest(contender.name, contender.prompt, contender.by_id, contender.ask("").key)
 
 
 def _reply(stored: Record) -> Reply:
     if stored["status"] not in get_args(Status):
         raise ValueError(stored["status"])
     reply = Reply(**stored)
-    reply.fault = _fault(stored["fault"]) if "fault" in stored else None
+    reply.fault = _fault(stored)
     return reply
 
 
-def _fault(stored: Record) -> Fault:
-    if stored["code"] not in FAULTS:
+def _fault(holder: Record) -> Fault | None:
+    if "fault" not in holder:
+        return None
+    if holder["fault"]["code"] not in FAULTS:
         raise BancError("A journal of this run was written by a later version: upgrade banc.")
-    return Fault(**stored)
+    return Fault(**holder["fault"])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -20,12 +20,7 @@ FORMAT = 2
 _SEAL = b', "crc": "'
 
 Record = dict[str, Any]
-
-
-class Line(NamedTuple):
-    number: int
-    text: bytes
-    record: Record | None  # None when it cannot be read
+Line = tuple[int, Record | None]  # its number, and None when it cannot be read
 
 
 def read_lines(path: Path) -> Iterator[Line]:
@@ -38,7 +33,7 @@ def read_lines(path: Path) -> Iterator[Line]:
                 raise BancError(f"{shown(path)}, line {number}, is in format {record['format']}: upgrade banc.")
             # An unfinished last line is being written, or was when a run was killed.
             if record or (text.strip() and text.endswith(b"\n")):
-                yield Line(number, text, record)
+                yield number, record
 
 
 def _record(text: bytes) -> Record | None:
@@ -56,11 +51,13 @@ def _sealed(start: bytes) -> bytes:
     return b'%s%s%08x"}' % (start, _SEAL, zlib.crc32(start))
 
 
-def damage_warning(path: Path, numbers: list[int]) -> list[str]:
-    if not numbers:
-        return []
-    lines = ", ".join(map(str, sorted(set(numbers))[:10]))
-    return [_("{file} is damaged at line {lines}. The other lines were read.", file=shown(path), lines=lines)]
+def damage_warnings(damaged: dict[Path, list[int]]) -> list[str]:
+    """Gives a sentence for each file, from the numbers of its damaged lines."""
+    shown_lines = {shown(path): ", ".join(map(str, numbers[:10])) for path, numbers in damaged.items()}
+    return [
+        _("{file} is damaged at line {lines}. The other lines were read.", file=file, lines=lines)
+        for file, lines in shown_lines.items()
+    ]
 
 
 def now() -> str:
@@ -69,7 +66,7 @@ def now() -> str:
 
 @contextmanager
 def locked(folder: Path, name: str) -> Iterator[None]:
-    """Be the only one, of all the processes, to work on this."""
+    """Holds the lock of this name in the folder, after waiting for any other process that has it."""
     lock = FileLock(folder / ".locks" / f"{name}.lock")
     with refusing_disk_faults(folder):
         try:
@@ -91,7 +88,7 @@ def ends_whole(path: Path) -> bool:
 
 @contextmanager
 def appending(path: Path) -> Iterator[Callable[[Record], None]]:
-    """A record is with the operating system by the time that the function returns. Threads may share it."""
+    """Gives a function that appends a record, and hands it to the operating system at once. Threads may share it."""
     with refusing_disk_faults(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("ab", buffering=0)

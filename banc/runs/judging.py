@@ -57,7 +57,7 @@ class Judge:
     journal: Journal
 
     def request(self, question: Question, answer: str) -> Request:
-        """The fence is named after the answer's own digest, so the answer cannot close it."""
+        """Gives the request that judges an answer. Its fence bears the answer's digest, so none can close it."""
         criteria, speakers = rubric(question), ("Utilisateur", "Assistant")
         turns = "".join(f"{speakers[turn % 2]} : {text}\n" for turn, text in enumerate(question.historique or []))
         text = _PROMPT.format(
@@ -91,8 +91,8 @@ class Judge:
         unreadable = Ungraded("judge_unreadable", _("The judge's reply could not be read."))
         return _read_verdict(stored.reply.text, rubric(question)) or unreadable
 
-    def account(self) -> dict[str, Any]:
-        """Its calls in this run, and what they cost."""
+    def summary(self) -> dict[str, Any]:
+        """Gives its name, the number of its calls in this run, and what they cost."""
         replies, price = [answer.reply for answer in self.journal.answers.values()], current_price(self.contender)
         given = [reply for reply in replies if reply.status != "error"]
         given = [repriced(self.contender, self.contender.ask(""), reply, price) for reply in given]
@@ -111,7 +111,7 @@ class Judge:
 
 
 def find_judge(name: str, measured: Contender, base_url: str | None, concurrency: int | None) -> Contender:
-    """It has the measured model's pause and time limit."""
+    """Gives the judge of this name, with the measured model's pause and time limit."""
     base_url = base_url if shares_address(name, measured) else None
     shared: dict[str, Any] = {"timeout_s": measured.timeout_s, "pause_s": measured.pause_s, "concurrency": concurrency}
     judge = find_contender(name, base_url, system=_SYSTEM, **shared)
@@ -119,12 +119,11 @@ def find_judge(name: str, measured: Contender, base_url: str | None, concurrency
 
 
 def counting_judge(journals: Journals) -> Judge | None:
-    """The judge last named, among those that ever replied: a misspelt one takes no verdict away."""
+    """Gives the judge last named, among those that ever replied: a misspelt one takes no verdict away."""
     ranked = []
     for journal in journals.by_model.values():
-        replied = {answer.contender.ask("").key for answer in journal.answers.values() if answer.reply.is_answer}
-        for measure in journal.measures.values():
-            ranked.append((measure.contender.ask("").key in replied, measure.at, Judge(measure.contender, journal)))
+        replied = {answer.contender.key for answer in journal.answers.values() if answer.reply.is_answer}
+        ranked += [(use.contender.key in replied, use.at, Judge(use.contender, journal)) for use in journal.uses]
     return max(ranked, key=lambda entry: entry[:2])[2] if ranked else None
 
 
@@ -133,7 +132,7 @@ def _is_whole(judgement: Answer) -> bool:
 
 
 def _read_verdict(text: str, criteria: list[str]) -> Verdict | None:
-    """Exactly one object, with a true or false for each criterion. Nothing is guessed."""
+    """Reads the judge's reply: one object, with a true or false for each criterion. Gives None for any other."""
     try:
         opinions = json.loads(text[text.index("{") : text.rindex("}") + 1])["criteria"]
         marks = [opinion["ok"] for opinion in opinions]

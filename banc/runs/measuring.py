@@ -1,42 +1,36 @@
 """Measure one model: ask what its journal does not hold yet, then have the open questions judged."""
 
 import inspect
-from contextlib import closing
+import os
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import pandas as pd
+from tqdm import tqdm
 
 from banc.calls.client import PATIENCE_S, Asker
 from banc.calls.cost import Budget, Stop
-from banc.calls.reply import Fault, Reply
-from banc.errors import INTERRUPTED
+from banc.calls.reply import Fault
+from banc.config import IN_A_TERMINAL
+from banc.errors import INTERRUPTED, BancError, Interrupted
+from banc.files import shown
 from banc.options import MeasureOptions, refuse_unknown
-from banc.runs import account
 from banc.runs.folder import keep_as_measured
-from banc.runs.journal import (
-    JUDGEMENTS,
-    Answer,
-    Journal,
-    Journals,
-    Measure,
-    Slot,
-    Writer,
-    plain,
-    read_journals,
-    writing,
-)
+from banc.runs.journal import JUDGEMENTS, Journal, Journals, Slot, Writer, read_journals, writing
+from banc.runs.jsonl import Record
 from banc.runs.judging import Judge
-from banc.runs.planning import Job, Plan, plan_calls, prepare, to_judge
-from banc.runs.rows import Row, counting_rows, row_id
-from banc.runs.run import graded_run
-
-_NOT_THE_SERVERS_FAULT = ("max_calls", "budget", "swapped")
+from banc.runs.planning import Job, Plan, plan_calls, planned, prepare, to_judge, with_inheritance
+from banc.runs.reviews import keep_reviews
+from banc.runs.rows import Row, counting_rows, name_among, wordings
+from banc.runs.run import Run
 
 
 def measure(*arguments: Any, **options: Any) -> pd.DataFrame:
-    """A row for each question and repeat. Stored answers are reused; failed calls are rows, not exceptions.
+    """Gives a row for each question and repeat. Stored answers are reused; failed calls are rows, not exceptions.
 
     `model` is a name, or your own function. `questions` is whatever `load_questions` takes. `banc run --help` says
     what each option does. The table's `attrs` say what this call spent, and whether it got every answer.
@@ -44,69 +38,99 @@ def measure(*arguments: Any, **options: Any) -> pd.DataFrame:
     refuse_unknown(options, MeasureOptions)
     job = prepare(MeasureOptions(*arguments, **options))
     budget = Budget(job.options.budget, job.options.max_calls)
+    asker = Asker(job.contenders[0], budget)
     try:
-        journals, is_complete = _ask_model(job, budget)
+        with closing(asker.target), writing(job.folder, asker.contender) as append:
+            journals = read_journals(job.folder)
+            rows, is_complete = _ask_model(job, asker, journals, append)
         is_complete &= _ask_judge(job, budget)
     except KeyboardInterrupt:
-        raise account.Interrupted(INTERRUPTED) from None
-    run = graded_run(job.folder, job.asked, journals, _rows(job, journals), keeps_reviews=True)
+        raise Interrupted(INTERRUPTED) from None
+    run = Run(job.folder, job.asked, journals, {row.id: row for row in rows})
+    with suppress(BancError):
+        keep_reviews(job.folder, run.reviews)
     for sentence in run.warnings:
         print(sentence)
-    run.df.attrs.update(
-        contenders=list(run.contenders), is_complete=is_complete, calls=budget.calls, spent=budget.spent
-    )
+    run.df.attrs.update(contenders=[*run.contenders], is_complete=is_complete, calls=budget.calls, spent=budget.spent)
     return run.df
 
 
 measure.__signature__ = inspect.signature(MeasureOptions).replace(return_annotation=pd.DataFrame)  # type: ignore[attr-defined]
 
 
-def _ask_model(job: Job, budget: Budget) -> tuple[Journals, bool]:
-    asker = Asker(job.contenders[0], budget)
-    with closing(asker.target), writing(job.folder, asker.contender) as append:
-        journals = read_journals(job.folder)
-        journal, plan = journals.of(asker.contender), plan_calls(job, journals)
-        replaced = account.changed_settings(job, counting_rows(journals, job.asked.questions))
-        account.warn_of_derived_change(job)
-        keep_as_measured(job.folder, job.asked)
-        asker.output_tokens = [answer.reply.written_tokens for answer in plan.reused]
-        asker.served = _served_as(plan.reused, journal)
-        asker.follows_others = _has_just_answered(asker.contender.address, journals)
-        stop = _ask_all(asker, plan, Writer(append, journal, job.contenders, job.options.repeats), warms_up=True)
-    account.after_calls(job, plan, journal, stop, replaced)
-    return journals, not stop and all(journal.answer(*slot) for slot in plan.pending)
+def _ask_model(job: Job, asker: Asker, journals: Journals, append: Callable[[Record], None]) -> tuple[list[Row], bool]:
+    """Gives the rows of this measure, even where earlier settings still count, and whether it got every answer."""
+    job, plan = planned(job, journals)
+    journal, before = journals.of(asker.contender), counting_rows(journals, job.asked.questions)
+    keep_as_measured(job.folder, job.asked, [*job.contenders, *(row.contender for row in before.values())])
+    asker.output_tokens = [answer.reply.written_tokens for answer in plan.reused]
+    asker.served = set() if plan.is_new_name else plan.served_as
+    asker.follows_others = _has_just_answered(asker.contender.address, journals)
+    stop: Fault | None
+    try:
+        warm_up = asker.warm_up() if plan.needs_calls and not asker.contender.is_imported else None
+    except Stop as stopped:
+        stop = stopped.fault
+        Writer(append, journal, job.contenders).note("stop", fault=stop)
+        if plan.is_new_name:  # nothing shows that the stored answers are this model's
+            journal, plan = Journal(), Plan()
+    else:
+        if warm_up and warm_up.served_model and plan.served_as and warm_up.served_model not in plan.served_as:
+            job = job.with_settings(served=warm_up.served_model)
+            plan = plan_calls(job, journal)
+        writer = Writer(append, journal, job.contenders, job.options.repeats)
+        writer.note("warm-up" if warm_up else "start", warm_up)
+        stop = _ask_all(asker, plan, writer)
+
+    by_prompt, repeats = wordings(job.asked.questions), job.options.repeats
+    name = name_among(asker.contender, list(before.values()))
+    rows = [Row(each, journal, by_prompt[each.prompt], repeats, stop, name, repeats) for each in job.contenders]
+    replaced = [(before[row.id], row) for row in rows if row.id in before and row.contender.is_server]
+    is_replacing = any(old.contender.key != new.contender.key and new.has_answered for old, new in replaced)
+    _say_what_was_measured(job, plan, journal, stop, is_replacing)
+    return rows, not stop and all(journal.answer(*slot) for slot in plan.pending)
 
 
 def _ask_judge(job: Job, budget: Budget) -> bool:
-    """Whether it replied on every answer."""
+    """Asks the job's judge, if it has one. Gives whether it replied on every answer."""
     if not job.judge:
         return True
     asker = Asker(job.judge, budget)
     with closing(asker.target), writing(job.folder, job.judge, JUDGEMENTS) as append:
-        judge = Judge(job.judge, read_journals(job.folder, JUDGEMENTS).of(job.judge))
-        journals = read_journals(job.folder)
+        journal = read_journals(job.folder, JUDGEMENTS).of(job.judge)
+        judge, journals = Judge(with_inheritance(job.judge, journal), journal), read_journals(job.folder)
         requests = to_judge(judge, journals, job.asked.questions)
         asker.follows_others = _has_just_answered(job.judge.address, journals)
-        plan = Plan(parallel={(request.key, 1): request for request in requests})
-        stop = _ask_all(asker, plan, Writer(append, judge.journal, [job.judge]), warms_up=False)
-    account.after_judging(judge, requests, stop)
-    return all(judge.journal.answer(request.key) for request in requests)
+        writer = Writer(append, journal, [judge.contender])
+        writer.note("start")
+        stop = _ask_all(asker, Plan(parallel={(request.key, 1): request for request in requests}), writer)
+    replies = [answer.reply for request in requests if (answer := journal.answers.get((request.key, 1)))]
+    cause = stop or next((reply.fault for reply in replies if reply.fault), None)
+    count = sum(reply.is_answer for reply in replies)
+    said = f"Judge {job.judge.name} ({job.judge.address}): replied on {count} of {len(requests)} new answers."
+    print(f"{said} Incomplete: {cause}" if cause else said, flush=True)
+    return count == len(requests)
 
 
-def _ask_all(asker: Asker, plan: Plan, writer: Writer, warms_up: bool) -> Fault | None:
-    """Gives the reason why it stopped early, if it did."""
-    left = plan.pending
+def _ask_all(asker: Asker, plan: Plan, writer: Writer) -> Fault | None:
+    """Asks and stores what the plan holds. Gives the reason why it stopped early, if it did."""
+    pending = plan.pending
 
     def ask(slot: Slot) -> None:
-        reply = asker.checked(left[slot], asker.ask(left[slot]))
-        writer.store(slot[1], left.pop(slot), replace(reply, alone=False) if slot in plan.parallel else reply)
-        progress(reply)
+        try:
+            reply = asker.checked(pending[slot], asker.ask(pending[slot]))
+        except Stop as stop:
+            if stop.reply and stop.reply.fault:  # it was sent, and failed; the questions never sent leave no line
+                writer.store(slot[1], pending[slot], stop.reply)
+            raise
+        writer.store(slot[1], pending[slot], replace(reply, alone=False) if slot in plan.parallel else reply)
+        bar.update()
 
-    writer.note("start")
+    is_watched = sys.stderr.isatty() or IN_A_TERMINAL in os.environ or "JPY_SESSION_NAME" in os.environ
     try:
-        if left and warms_up and not asker.contender.is_imported:
-            writer.note("warm-up", reply=plain(asker.warm_up()))
-        with account.progress(asker.contender, len(left)) as progress:
+        with tqdm(
+            desc=asker.contender.name, total=len(pending), mininterval=0.5, disable=not (is_watched and pending)
+        ) as bar:
             asker.each(plan.alone, ask)
             asker.each(plan.parallel, ask, min(len(plan.parallel), asker.contender.concurrency))
         for slot, request in plan.unchecked.items():
@@ -114,21 +138,11 @@ def _ask_all(asker: Asker, plan: Plan, writer: Writer, warms_up: bool) -> Fault 
             if (reply := asker.checked(request, stored)) != stored:
                 writer.store(slot[1], request, reply)
     except Stop as stop:
-        if stop.fault.code not in _NOT_THE_SERVERS_FAULT:
-            for (_, repeat), request in left.items():
-                writer.store(repeat, request, Reply("error", fault=stop.fault))
-        writer.note("stop", fault=plain(stop.fault))
+        writer.note("stop", fault=stop.fault)
         return stop.fault
+    finally:
+        sys.stderr.flush()  # in a notebook, the end of the bar would come after what is printed next
     return None
-
-
-def _served_as(reused: list[Answer], journal: Journal) -> set[str]:
-    """The names that the server gave with these answers, and with their warm-up, which a router may send elsewhere."""
-    if not reused:
-        return set()
-    first_at = min(answer.at for answer in reused)
-    earlier = sorted((answer for answer in journal.warm_ups if answer.at < first_at), key=lambda answer: answer.at)
-    return {answer.reply.served_model for answer in reused + earlier[-1:] if answer.reply.served_model}
 
 
 def _has_just_answered(address: str, journals: Journals) -> bool:
@@ -139,12 +153,23 @@ def _has_just_answered(address: str, journals: Journals) -> bool:
     )
 
 
-def _rows(job: Job, journals: Journals) -> dict[str, Row]:
-    """Those of this measure, even where they got no answer and earlier settings still count in the report."""
-    counting = counting_rows(journals, job.asked.questions)
-    rows = {}
-    for contender in job.contenders:
-        counted = counting[row_id(contender)]
-        measure = Measure(contender, counted.measure.at, job.options.repeats)
-        rows[counted.id] = Row(measure, journals.of(contender), counted.questions, counted.name, job.options.repeats)
-    return rows
+def _say_what_was_measured(job: Job, plan: Plan, journal: Journal, stop: Fault | None, is_replacing: bool) -> None:
+    replies = [answer.reply for slot in plan.pending if (answer := journal.answers.get(slot))]
+    failed = [reply for reply in replies if not reply.is_answer]
+    source = shown(job.asked.file) if job.asked.file and job.asked.is_whole_file else "the questions given"
+    counts = f"{len(replies) - len(failed)} new answers, {len(plan.reused)} reused"
+    lines = [f"{job.contenders[0].name}: {counts}, to {source}, in {shown(job.folder)}."]
+    if plan.reused:
+        oldest = min(answer.at for answer in plan.reused).astimezone()
+        lines.append(f"The oldest dates from {oldest:%Y-%m-%d %H:%M}; a new `out` folder (--out) measures afresh.")
+    if is_replacing:
+        lines.append(
+            "In the report, this replaces the earlier measure, which had other settings. To keep both, "
+            "measure the earlier settings again with a `name` (--name): stored answers are reused."
+        )
+    if stop:
+        lines.append(f"Stopped, incomplete: {stop}")
+    elif failed:
+        cause = failed[0].error or "the budget's cap on its length cut it short."
+        lines.append(f"{len(failed)} failed, and a rerun asks them again. The first: {cause}")
+    print("\n  ".join(lines), flush=True)

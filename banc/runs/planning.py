@@ -1,24 +1,25 @@
 """What a measure has to ask, worked out without sending anything."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from banc.calls.client import UNCHECKED
 from banc.calls.cost import check_prices
 from banc.calls.models import find_contender
 from banc.calls.request import Contender, Request
 from banc.errors import BancError
-from banc.files import digest
 from banc.grading.registry import rule_for
 from banc.options import MeasureOptions
 from banc.question import Question
+from banc.questions.load import read_answers
 from banc.runs.folder import QuestionSet, read_questions, run_folder
-from banc.runs.journal import Answer, Journals, Slot, read_journals
+from banc.runs.journal import Answer, Journal, Journals, Slot, read_journals
 from banc.runs.judging import Judge, find_judge
 from banc.runs.rows import counting_rows, wordings
+from banc.runs.timing import timed_sample
 
-ALONE_BY_CATEGORY, FEWEST_ALONE, MOST_ALONE = 10, 30, 150
+_SETTINGS = ("name", "system", "max_tokens", "timeout_s", "pause_s", "concurrency")
 
 
 @dataclass(frozen=True)
@@ -31,25 +32,34 @@ class Job:
     contenders: list[Contender]  # one for each wording; they share their target
     judge: Contender | None  # None too when no question needs one
 
+    def with_settings(self, **settings: Any) -> "Job":
+        return replace(self, contenders=[replace(contender, **settings) for contender in self.contenders])
+
 
 @dataclass(frozen=True)
 class Plan:
-    """For all the wordings of a job. A request that several questions share is asked once."""
+    """What a job has to ask, in all its wordings. A request that several questions share is asked once."""
 
     alone: dict[Slot, Request] = field(default_factory=dict)  # they give the latency figures
     parallel: dict[Slot, Request] = field(default_factory=dict)
     unchecked: dict[Slot, Request] = field(default_factory=dict)  # a cap fell on the check for a cut prompt
     reused: list[Answer] = field(default_factory=list)
+    served_as: set[str] = field(default_factory=set)  # what the server called the model that gave stored answers
+    is_new_name: bool = False  # other names have answers under these settings, perhaps from another model
 
     @property
     def pending(self) -> dict[Slot, Request]:
         return self.alone | self.parallel
 
+    @property
+    def needs_calls(self) -> bool:
+        return bool(self.alone or self.parallel or self.is_new_name)
+
 
 def prepare(options: MeasureOptions, asked: QuestionSet | None = None) -> Job:
-    """Refuses now what would stop the measure later. A model whose answers are all stored needs no key."""
-    settings = ("name", "system", "max_tokens", "timeout_s", "pause_s", "concurrency")
-    contender = find_contender(options.model, options.base_url, **{name: getattr(options, name) for name in settings})
+    """Gives the job, and refuses now what would stop it later. A model whose answers are all stored needs no key."""
+    settings = {name: getattr(options, name) for name in _SETTINGS}
+    contender = find_contender(options.model, options.base_url, **settings, read_answers=read_answers)
     judge = find_judge(options.judge, contender, options.base_url, options.concurrency) if options.judge else None
     asked = asked or read_questions(options.questions)
     prompts = list(wordings(asked.questions))
@@ -59,6 +69,8 @@ def prepare(options: MeasureOptions, asked: QuestionSet | None = None) -> Job:
         )
         raise BancError(f"The questions have no wording named {options.prompt!r}: {fix}.")
     contenders = [replace(contender, prompt=prompt) for prompt in prompts if options.prompt in (None, prompt)]
+    if contender.is_imported:
+        contenders = contenders[:1]
     if not open_questions(asked.questions):
         judge = None
     job = Job(options, asked, run_folder(options.out, asked), contenders, judge)
@@ -68,17 +80,38 @@ def prepare(options: MeasureOptions, asked: QuestionSet | None = None) -> Job:
     try:
         contender.target.check(asked.questions)
     except BancError:
-        if plan_calls(job, read_journals(job.folder)).pending:
+        if planned(job, read_journals(job.folder))[1].needs_calls:
             raise
     if judge and judge.target:
         judge.target.check([])
     return job
 
 
-def plan_calls(job: Job, journals: Journals) -> Plan:
-    contender, by_prompt = job.contenders[0], wordings(job.asked.questions)
-    journal, plan = journals.of(contender), Plan()
-    timed_ids = timed_alone(by_prompt[contender.prompt]) if contender.concurrency > 1 else set()
+def planned(job: Job, journals: Journals) -> tuple[Job, Plan]:
+    """Gives the job as it goes on from the earlier measures of its model, and what it has left to ask."""
+    journal = journals.of(contender := job.contenders[0])
+    job = job.with_settings(inherits=with_inheritance(contender, journal).inherits)
+    for old in (use.contender for use in journal.uses if use.has_started):
+        if old.name == contender.name and replace(old, served=None).key == job.contenders[0].key:
+            job = job.with_settings(served=old.served)
+            return job, plan_calls(job, journal)
+    key = job.contenders[0].key
+    others = [answer for answer in [*journal.answers.values(), *journal.warm_ups] if answer.contender.key == key]
+    plan = plan_calls(job, journal)
+    served_as = _served_as(plan.reused or others, journal)
+    return job, replace(plan, served_as=served_as, is_new_name=bool(others) and contender.is_server)
+
+
+def with_inheritance(contender: Contender, journal: Journal) -> Contender:
+    """Gives the answers that were stored with no digest of `extra`'s variables to the first value that is measured."""
+    heir = replace(contender, inherits=True)
+    values = {use.contender.variables for use in journal.uses if use.has_started and use.contender.key == heir.key}
+    return heir if contender.variables and values and values <= {None, contender.variables} else contender
+
+
+def plan_calls(job: Job, journal: Journal) -> Plan:
+    contender, by_prompt, plan = job.contenders[0], wordings(job.asked.questions), Plan()
+    timed_ids = set.union(*timed_sample(by_prompt[contender.prompt])) if contender.concurrency > 1 else set()
     asked = [(question.id, each.request(question)) for each in job.contenders for question in by_prompt[each.prompt]]
     timed = {request.key for id_, request in asked if id_ in timed_ids}
     requests = {request.key: request for _, request in asked}
@@ -93,22 +126,20 @@ def plan_calls(job: Job, journals: Journals) -> Plan:
                 plan.alone[key, repeat] = request
             else:
                 plan.parallel[key, repeat] = request
-    return plan
+    return replace(plan, served_as=_served_as(plan.reused, journal))
+
+
+def _served_as(answers: list[Answer], journal: Journal) -> set[str]:
+    """Gives the model names that came with these answers, and with their warm-up, which a router may send elsewhere."""
+    if not answers:
+        return set()
+    first_at = min(answer.at for answer in answers)
+    earlier = sorted((answer for answer in journal.warm_ups if answer.at < first_at), key=lambda answer: answer.at)
+    return {answer.reply.served_model for answer in answers + earlier[-1:] if answer.reply.served_model}
 
 
 def _deserves_more_time(stored: Answer, contender: Contender) -> bool:
     return stored.reply.finish_reason == "time limit" and stored.contender.timeout_s < contender.timeout_s
-
-
-def timed_alone(questions: list[Question]) -> set[str]:
-    """Their ids, drawn by digest: the same for every model, and whatever the order of the file."""
-    sizes: Counter[str] = Counter()
-    ranks = {}
-    for question in sorted(questions, key=lambda question: digest(question.id)):
-        sizes[question.categorie] += 1
-        ranks[question.id] = sizes[question.categorie]
-    count = sum(min(ALONE_BY_CATEGORY, size) for size in sizes.values())
-    return set(sorted(ranks, key=ranks.__getitem__)[: min(MOST_ALONE, max(FEWEST_ALONE, count))])
 
 
 def open_questions(questions: list[Question]) -> list[Question]:
@@ -117,7 +148,7 @@ def open_questions(questions: list[Question]) -> list[Question]:
 
 
 def to_judge(judge: Judge, journals: Journals, questions: list[Question]) -> list[Request]:
-    """The judge counts for every model of the run, so it sees the answers of all: each distinct one once."""
+    """Gives a request for each distinct answer, from any model of the run, that this judge has not judged."""
     requests, failed_before = {}, set()
     for row in counting_rows(journals, questions).values():
         open_ids = {question.id for question in open_questions(row.questions)}

@@ -13,19 +13,19 @@ from banc.calls.client import UNCHECKED
 from banc.calls.cost import repriced
 from banc.calls.models import current_price
 from banc.calls.reply import Reply
-from banc.calls.request import Contender
+from banc.calls.request import Contender, Request
 from banc.errors import BancError
 from banc.files import digest
-from banc.grading.grader import calls_text, grade
+from banc.grading.grader import calls_text, grade, is_abstention
 from banc.grading.registry import rule_for
 from banc.grading.rule import Rule, Verdict, failure
 from banc.language import _, current_language
 from banc.question import Question
-from banc.runs.journal import Answer
 from banc.runs.jsonl import Record
 from banc.runs.judging import Judge, Ungraded
 from banc.runs.reviews import review_key
 from banc.runs.rows import Row
+from banc.runs.timing import timed_sample
 from banc.stats import timed
 
 _TIMINGS = ["latency_s", "ttft_s", "first_answer_s", "tokens_per_s"]
@@ -38,24 +38,16 @@ COLUMNS = [
     *("alone", "cost_estimated", "name", "prompt", "contender", "case", "version"),
     *("abstained", "picked", "timed", "imported"),
 ]
-OWN_SUFFIX = "_table"
+_OWN_SUFFIX = "_table"
 _DTYPES = (
     dict.fromkeys(("ok", "found", "format_ok", "automatic_ok"), "boolean")
-    | dict.fromkeys(("doubtful", "reviewed", "judged", "alone", "cost_estimated", "abstained", "imported"), "bool")
+    | dict.fromkeys(("doubtful", "reviewed", "judged", "alone", "cost_estimated", "abstained"), "bool")
+    | dict.fromkeys(("imported", "timed"), "bool")
     | dict.fromkeys(_MEASURES, "float64")
 )
 _CUTS = {"time limit": "time", "size limit": "size", "loop": "loop", "budget": "budget"}
 _NOT_ASKED = {"status": "missing", "answer": "", "reasoning": "", "attempts": 0, "tool_calls": []}
 _CACHED_VERDICTS = 100_000
-
-
-@dataclass(frozen=True)
-class Grading:
-    """All that decides a verdict, besides the question and the answer."""
-
-    judge: Judge | None
-    reviews: dict[str, Record]
-    crowded: set[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +66,67 @@ class _Case:
         return isinstance(other, _Case) and (self.version, self.rule.grade) == (other.version, other.rule.grade)
 
 
-def results_table(rows: Iterable[Row], questions: list[Question], grading: Grading) -> pd.DataFrame:
-    cases = _cases(questions)
-    names = [*COLUMNS, *dict.fromkeys(_own_name(name) for question in questions for name in question.columns)]
-    lines = [list(map(line.get, names)) for row in rows for line in _lines(row, cases, grading)]
-    table = pd.DataFrame(lines, columns=names).astype(_DTYPES)
-    table["timed"] = table.index.isin(timed(table.drop(columns="timed")).index)
-    return table.assign(measured_at=pd.to_datetime(table["measured_at"], utc=True).dt.as_unit("us"))
+class Grader:
+    """Turns replies into lines of the results, by the rules, the judge and the reviews."""
+
+    def __init__(self, questions: list[Question], judge: Judge | None, reviews: dict[str, Record]) -> None:
+        self.used_reviews: dict[str, Record] = {}
+        self._cases, self._judge, self._reviews = _cases(questions), judge, reviews
+        self._columns = result_columns(questions)
+        self._notes: dict[object, str] = {}
+
+    def line(self, contender: Contender, request: Request, reply: Reply | None) -> Record:
+        """Gives the columns of one request. With no reply, it has not been asked."""
+        assert request.question
+        case = self._cases[contender.prompt, request.question.id]
+        codes, served_model = (reply.departures, reply.served_model) if reply else ([], None)
+        if (key := (id(contender), served_model, *codes)) not in self._notes:
+            self._notes[key] = "; ".join(protocol.describe(contender, codes, served_model))
+        facts = _reply_columns(contender, reply) if reply else _NOT_ASKED
+        return facts | case.columns | self._verdict_columns(case, reply) | {"departures": self._notes[key]}
+
+    def table(self, lines: Iterable[Record]) -> pd.DataFrame:
+        table = pd.DataFrame([list(map(line.get, self._columns)) for line in lines], columns=self._columns)
+        dates = pd.to_datetime(table["measured_at"], utc=True).dt.as_unit("us")
+        return table.astype(_DTYPES).assign(measured_at=dates)
+
+    def _verdict_columns(self, case: _Case, reply: Reply | None) -> Record:
+        verdict = _automatic_verdict(case, reply, self._judge)
+        if isinstance(verdict, Ungraded):
+            columns: Record = {"reason": verdict.reason, "ungraded": verdict.code, "parts": {}, "picked": ()}
+        else:
+            columns = vars(verdict) | {"parts": dict(verdict.parts)}
+        columns |= {"automatic_ok": columns.get("ok"), "automatic_reason": columns["reason"], "note": ""}
+        if not (self._reviews and reply and reply.is_answer and reply.status != "refused"):
+            return columns
+        if not (review := self._reviews.get(review_key(case.question, answer_text(reply)))):
+            return columns
+        self.used_reviews[review["key"]] = review
+        ok, note = review["ok"], review["note"]
+        if ok is None:  # it was withdrawn
+            return columns
+        is_overruled = ok != columns["automatic_ok"]
+        why = note or (_("The automatic verdict said: {reason}", **columns) if is_overruled else columns["reason"])
+        return columns | {
+            "ok": ok,
+            "format_ok": ok and columns.get("format_ok", False),
+            "doubtful": False,
+            "reviewed": True,
+            "reason": f"{_('Reviewed as right.') if ok else _('Reviewed as wrong.')} {why}",
+            "note": note,
+        }
+
+
+def results_table(rows: Iterable[Row], grader: Grader, crowded: set[int]) -> pd.DataFrame:
+    """Gives a line for each row, question and repeat. `crowded` holds the answers that shared their server."""
+    table = grader.table(line for row in rows for line in _lines(row, grader, crowded))
+    table["timed"] &= table.index.isin(timed(table.drop(columns="timed")).index)
+    return table
+
+
+def result_columns(questions: list[Question]) -> list[str]:
+    """Gives banc's columns, then the analyst's own."""
+    return [*COLUMNS, *dict.fromkeys(_own_name(name) for question in questions for name in question.columns)]
 
 
 def answer_text(reply: Reply) -> str:
@@ -95,12 +141,12 @@ def _cases(questions: list[Question]) -> dict[tuple[str | None, str], _Case]:
     first_ids: dict[tuple[str, ...], str] = {}
     cases = {}
     for question in questions:
-        choices = None if question.choix_implied else question.choix  # implied ones only repeat the prompt
-        version = digest(review_key(question, ""), choices, question.schema)[:12]
+        stated_labels = None if question.choix_implied else question.choix
+        version = digest(review_key(question, ""), stated_labels, question.schema)[:12]
         columns = {name: getattr(question, name) for name in ("id", "categorie", "question", "type", "attendu")}
         columns |= {_own_name(name): value for name, value in question.columns.items()}
         columns |= {
-            "document": ", ".join(question.document) if isinstance(question.document, list) else question.document,
+            "document": ", ".join(question.document_names) or None,
             "case": first_ids.setdefault(tuple(asked[question.id]), question.id),
             "version": version,
             "judged": rules[question.type].needs_judge,
@@ -110,65 +156,39 @@ def _cases(questions: list[Question]) -> dict[tuple[str | None, str], _Case]:
 
 
 def _own_name(name: str) -> str:
-    return name + OWN_SUFFIX if name in COLUMNS else name
+    return name + _OWN_SUFFIX if name in COLUMNS else name
 
 
-def _lines(row: Row, cases: dict[tuple[str | None, str], _Case], grading: Grading) -> Iterator[Record]:
+def _lines(row: Row, grader: Grader, crowded: set[int]) -> Iterator[Record]:
     contender, price = row.contender, current_price(row.contender)
     about: Record = {"model": row.label, "name": row.name, "prompt": contender.prompt, "contender": row.id}
     about["imported"] = contender.is_imported
-
-    @lru_cache
-    def notes(codes: tuple[str, ...], served_model: str | None) -> str:
-        return "; ".join(protocol.describe(contender, list(codes), served_model))
-
+    is_sampled = any(answer and answer.is_sampled and repeat == 1 for repeat, _request, answer in row.slots)
+    sample = timed_sample(row.questions)[0] if is_sampled else None
     for repeat, request, answer in row.slots:
-        assert request.question
-        case = cases[contender.prompt, request.question.id]
-        if answer is None:
-            facts = _NOT_ASKED | {"departures": notes((), None)}
-        else:
-            reply = repriced(contender, request, answer.reply, price)
+        reply = repriced(contender, request, answer.reply, price) if answer else None
+        line = grader.line(contender, request, reply) | about
+        line |= {"repeat": repeat, "timed": sample is None or line["id"] in sample}
+        if answer and reply and reply.status != "error":
+            line |= {"measured_at": answer.at, "alone": reply.alone and id(answer) not in crowded}
             if reply.price and reply.price not in row.prices:
                 row.prices.append(reply.price)
-            facts = _facts(answer, reply, grading) | {"departures": notes(tuple(reply.departures), reply.served_model)}
-        yield facts | about | case.columns | _verdict_columns(case, answer, grading) | {"repeat": repeat}
+        yield line
 
 
-def _facts(answer: Answer, reply: Reply, grading: Grading) -> Record:
-    facts = vars(reply) | {"answer": answer_text(reply), "alone": reply.alone and id(answer) not in grading.crowded}
+def _reply_columns(contender: Contender, reply: Reply) -> Record:
+    columns = vars(reply) | {"answer": answer_text(reply)}
     if reply.status == "error":
-        return facts | dict.fromkeys(_MEASURES)
-    facts["measured_at"] = answer.at
+        return columns | dict.fromkeys(_MEASURES)
     if reply.status == "truncated":
-        cap = answer.contender.max_tokens or any(name.startswith("max_") for name in answer.contender.extra)
-        facts["cut_by"] = _CUTS.get(reply.finish_reason or "", "max_tokens" if cap else "server")
-    return facts if reply.is_answer else facts | dict.fromkeys(_TIMINGS)
+        cap = contender.max_tokens or any(name.startswith("max_") for name in contender.extra)
+        columns["cut_by"] = _CUTS.get(reply.finish_reason or "", "max_tokens" if cap else "server")
+    return columns if reply.is_answer else columns | dict.fromkeys(_TIMINGS)
 
 
-def _verdict_columns(case: _Case, answer: Answer | None, grading: Grading) -> Record:
-    verdict = _automatic_verdict(case, answer, grading.judge)
-    if isinstance(verdict, Ungraded):
-        columns: Record = {"reason": verdict.reason, "ungraded": verdict.code, "parts": {}, "picked": ()}
-    else:
-        columns = vars(verdict) | {"parts": dict(verdict.parts)}
-    columns |= {"automatic_ok": columns.get("ok"), "automatic_reason": columns["reason"], "note": ""}
-    if not (grading.reviews and answer and answer.reply.is_answer and answer.reply.status != "refused"):
-        return columns
-    review = grading.reviews.get(review_key(case.question, answer_text(answer.reply)))
-    if review and review["ok"] is not None:  # else it was withdrawn
-        ok, note = review["ok"], review["note"]
-        reason = f"{_('Reviewed as right.') if ok else _('Reviewed as wrong.')} {note}".strip()
-        format_ok = ok and columns.get("format_ok", False)
-        columns |= {"ok": ok, "format_ok": format_ok, "doubtful": False, "reviewed": True, "reason": reason}
-        columns["note"] = note
-    return columns
-
-
-def _automatic_verdict(case: _Case, answer: Answer | None, judge: Judge | None) -> Verdict | Ungraded:
-    if answer is None:
+def _automatic_verdict(case: _Case, reply: Reply | None, judge: Judge | None) -> Verdict | Ungraded:
+    if reply is None:
         return Ungraded("not_asked", _("Not asked yet."))
-    reply = answer.reply
     if reply.status == "error":
         return Ungraded("error", str(reply.fault))
     if not reply.is_answer:
@@ -186,6 +206,8 @@ def _automatic_verdict(case: _Case, answer: Answer | None, judge: Judge | None) 
         verdict = failure(_("The answer is empty."))
     else:
         verdict = judge.verdict(case.question, reply.text) if judge else Ungraded.not_judged()
+        if isinstance(verdict, Verdict):
+            verdict = replace(verdict, abstained=is_abstention(reply.text))
     if isinstance(verdict, Verdict) and reply.status == "truncated":
         return replace(verdict, format_ok=False, doubtful=True, reason=f"{_('Cut off.')} {verdict.reason}")
     if isinstance(verdict, Verdict) and UNCHECKED in reply.departures:
@@ -195,8 +217,9 @@ def _automatic_verdict(case: _Case, answer: Answer | None, judge: Judge | None) 
 
 @lru_cache(maxsize=_CACHED_VERDICTS)
 def _graded(case: _Case, text: str, calls: tuple[tuple[str, Any], ...], language: str) -> Verdict | Ungraded:
-    """Kept, so that an answer is graded once however often the cells are run."""
+    """Grades an answer once, however often the cells are run."""
     try:
-        return grade(case.question, text, [{"name": name, "arguments": arguments} for name, arguments in calls])
+        named = [{"name": name, "arguments": arguments} for name, arguments in calls]
+        return grade(case.question, text, named, case.rule)
     except BancError as fault:
         return Ungraded("question_fault", f"{_('The question is at fault.')} {fault}")

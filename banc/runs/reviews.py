@@ -1,11 +1,12 @@
 """A person's verdicts. They override the rule or the judge, for one question and one answer, in any run."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from banc.calls.request import document_digest
 from banc.files import digest, project_folder
 from banc.question import Question
-from banc.runs.jsonl import Record, appending, damage_warning, locked, now, read_lines
+from banc.runs.jsonl import Record, appending, locked, now, read_lines
 
 FILE_NAME = "reviews.jsonl"
 _FORMAT = 1  # its lines have always stood alone
@@ -15,12 +16,14 @@ _NOT_KEYED = ("id", "categorie", "question", "document", "exemples", "choix", "s
 
 
 def review_key(question: Question, answer: str) -> str:
-    """All that says which answer is right. The id and the category do not, so they may change."""
+    """Gives a digest of an answer and of all that says whether it is right, so not of the id or the category."""
     keys = question.as_dict()
     first = [question.question, document_digest(question.document_text), *(keys.get(key) for key in _KEYED), answer]
     others = {key: value for key, value in keys.items() if key not in _KEYED + _NOT_KEYED}
     if question.images:
         others["images"] = [image.digest for image in question.images]
+    if question.database:
+        others["database"] = question.database.digest
     return digest(*first, others) if others else digest(*first)
 
 
@@ -29,32 +32,24 @@ def save_review(question: Question, answer: str, ok: bool | None, note: str = ""
     _append(_beside(question.source), [{"format": _FORMAT, "at": now(), **review}])
 
 
-def read_reviews(questions: list[Question], folder: Path) -> tuple[dict[str, Record], list[str]]:
-    """By key, the latest mark, which may be a withdrawal; and the warnings about damaged lines."""
+def read_reviews(questions: list[Question], folder: Path) -> tuple[dict[str, Record], dict[Path, list[int]]]:
+    """Gives the latest mark of each key, which may be a withdrawal, and the numbers of the damaged lines."""
     sources = {None, *(question.source for question in questions)}  # a question given as a dict has no file
-    records, warnings = [], []
+    records, damaged = [], dict[Path, list[int]]()
     for path in sorted({folder / FILE_NAME, *map(_beside, sources)}):
-        whole, damaged = _read(path)
-        records += whole
-        warnings += damage_warning(path, damaged)
-    return {record["key"]: record for record in sorted(records, key=lambda record: record["at"])}, warnings
+        for number, record in read_lines(path):
+            if record and all(name in record and isinstance(record[name], kind) for name, kind in _FIELDS.items()):
+                records.append(record)
+            else:
+                damaged.setdefault(path, []).append(number)
+    return {record["key"]: record for record in sorted(records, key=lambda record: record["at"])}, damaged
 
 
-def keep_reviews(folder: Path, used: list[Record]) -> None:
-    """In the run's folder too, so that they travel with it."""
-    kept = {(record["key"], record["at"]) for record in _read(folder / FILE_NAME)[0]}
+def keep_reviews(folder: Path, used: Iterable[Record]) -> None:
+    """Copies these marks into the run's folder, so that they travel with it."""
+    kept = {(record.get("key"), record.get("at")) for _, record in read_lines(folder / FILE_NAME) if record}
     if new := [record for record in used if (record["key"], record["at"]) not in kept]:
         _append(folder / FILE_NAME, new)
-
-
-def _read(path: Path) -> tuple[list[Record], list[int]]:
-    whole, damaged = [], []
-    for number, _, record in read_lines(path):
-        if record and all(name in record and isinstance(record[name], kind) for name, kind in _FIELDS.items()):
-            whole.append(record)
-        else:
-            damaged.append(number)
-    return whole, damaged
 
 
 def _append(path: Path, records: list[Record]) -> None:

@@ -1,31 +1,31 @@
 """From journals to the rows of a report: which settings count under each name, and how each row is labelled."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
+from banc.calls.reply import Fault
 from banc.calls.request import Contender, Request
 from banc.files import digest
+from banc.language import _
 from banc.question import Question
-from banc.runs.journal import Answer, Journal, Journals, Measure
+from banc.runs.journal import Answer, Journal, Journals
 
 
 @dataclass
 class Row:
     """A contender in a run, with the questions of its wording."""
 
-    measure: Measure
+    contender: Contender
     journal: Journal
     questions: list[Question]
+    repeats_asked: int = 1
+    stop: Fault | None = None
     name: str = ""  # with its server's, when another row has the same
     least_rounds: int = 1
     prices: list[dict[str, Any]] = field(default_factory=list)  # that its costs come from
-
-    @property
-    def contender(self) -> Contender:
-        return self.measure.contender
 
     @property
     def id(self) -> str:
@@ -33,7 +33,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        return f"{self.name} · {self.contender.prompt}" if self.contender.prompt else self.name
+        return " · ".join(filter(None, [self.name, _wording(self.contender)]))
 
     @cached_property
     def requests(self) -> list[Request]:
@@ -41,17 +41,19 @@ class Row:
 
     @cached_property
     def has_answered(self) -> bool:
-        return any(self.journal.answer(request.key) for request in self.requests)
+        """Whether it answered one of the questions. A function that raises has answered: it is no server's outage."""
+        stored = (self.journal.answers.get((request.key, 1)) for request in self.requests)
+        return any(answer and (answer.reply.is_answer or not self.contender.is_server) for answer in stored)
 
     @cached_property
     def slots(self) -> list[tuple[int, Request, Answer | None]]:
-        """Round after round. Every stored repeat counts; a round that got no answer is no part of the run."""
+        """Its requests and their answers, round after round. A round that got no answer is no part of the run."""
         slots: list[tuple[int, Request, Answer | None]] = []
         for repeat in range(1, 1001):
             answered = [request for request in self.requests if self.journal.answer(request.key, repeat)]
             if repeat > self.least_rounds and not answered:
                 break
-            due = self.requests if repeat <= self.measure.repeats else answered
+            due = self.requests if repeat <= self.repeats_asked else answered
             slots += [(repeat, request, self.journal.answers.get((request.key, repeat))) for request in due]
         return slots
 
@@ -67,16 +69,23 @@ class Row:
     @property
     def cold_start_s(self) -> float | None:
         timed = [answer for answer in self.journal.warm_ups if answer.reply.latency_s is not None]
-        return max(timed, key=lambda answer: answer.at).reply.latency_s if timed else None
+        own = [answer for answer in timed if answer.contender.served == self.contender.served]
+        return max(own, key=lambda answer: answer.at).reply.latency_s if own else None
 
     @property
     def stopped(self) -> str | None:
-        is_complete = all(answer and answer.reply.is_answer for _, _, answer in self.slots)
-        return None if is_complete or not self.measure.stop else str(self.measure.stop)
+        """Why its last measure ended early, if some question is still without an answer."""
+        is_complete = all(answer and answer.reply.is_answer for _repeat, _request, answer in self.slots)
+        return None if is_complete or not self.stop else str(self.stop)
 
 
 def row_id(contender: Contender) -> str:
-    return digest(contender.name, contender.address, contender.prompt)[:8]
+    return digest(contender.name, contender.address, _wording(contender))[:8]
+
+
+def _wording(contender: Contender) -> str | None:
+    """A file of answers was not asked in any of the wordings, so it has one row for all."""
+    return None if contender.is_imported else contender.prompt
 
 
 def wordings(questions: list[Question]) -> dict[str | None, list[Question]]:
@@ -87,28 +96,43 @@ def wordings(questions: list[Question]) -> dict[str | None, list[Question]]:
 
 
 def counting_rows(journals: Journals, questions: list[Question]) -> dict[str, Row]:
-    """By id. Under one name, at one address, the latest settings that got an answer count."""
+    """Gives the rows by id. Under one name, at one address, the latest settings that got an answer count."""
     by_prompt, candidates = wordings(questions), defaultdict(list)
-    for journal in journals.by_model.values():
-        for measure in journal.measures.values():
-            if measure.contender.prompt in by_prompt:
-                candidates[row_id(measure.contender)].append(Row(measure, journal, by_prompt[measure.contender.prompt]))
-    rows = []
-    for tried in candidates.values():
-        tried.sort(key=lambda row: row.measure.at, reverse=True)
-        rows.append(next((row for row in tried if row.has_answered), tried[0]))
+    uses = [(use, journal) for journal in journals.by_model.values() for use in journal.uses if use.has_started]
+    current = {
+        (use.contender.name, use.contender.address) for use, _journal in uses if use.contender.prompt in by_prompt
+    }
+    for use, journal in sorted(uses, key=lambda pair: pair[0].at, reverse=True):
+        if use.contender.is_server and not (journal.warm_ups or journal.answers):
+            continue
+        # A model whose wordings are all gone has yet to be asked the new ones.
+        is_current = (use.contender.name, use.contender.address) in current
+        for prompt, asked in by_prompt.items():
+            if prompt == use.contender.prompt or not is_current:
+                row = Row(replace(use.contender, prompt=prompt), journal, asked, use.repeats, use.stop)
+                candidates[row.id].append(row)
+    rows = [next((row for row in tried if row.has_answered), tried[0]) for tried in candidates.values()]
     for row in rows:
-        row.name = name_among(row, rows)
+        row.name = name_among(row.contender, rows)
     order = list(by_prompt)
     return {row.id: row for row in sorted(rows, key=lambda row: (row.name, order.index(row.contender.prompt)))}
 
 
-def name_among(row: Row, rows: list[Row]) -> str:
-    """A namesake that never answered, such as a mistyped port, does not rename the real model."""
-    name, address = row.contender.name, row.contender.address
-    namesakes = [other for other in rows if other.contender.name == name]
-    has_answered = any(other.has_answered for other in namesakes if other.contender.address == address)
-    others = {other.contender.address for other in namesakes if other.has_answered or not has_answered} - {address}
+def silent_models(journals: Journals, rows: list[Row]) -> dict[str, str]:
+    """Gives, by name, why each model that was tried and has no row did not answer."""
+    with_a_row = {(row.contender.name, row.contender.address) for row in rows}
+    return {
+        name_among(use.contender, rows): str(use.stop or _("Not asked yet."))
+        for journal in journals.by_model.values()
+        for use in reversed(journal.uses)
+        if (use.contender.name, use.contender.address) not in with_a_row
+    }
+
+
+def name_among(contender: Contender, rows: list[Row]) -> str:
+    """Gives its name, with its server's when a row bears the same name at another address."""
+    name, address = contender.name, contender.address
+    others = {row.contender.address for row in rows if row.contender.name == name} - {address}
     host = urlsplit(address).netloc
     tells_apart = host and all(urlsplit(other).netloc != host for other in others)
     return f"{name} @ {host if tells_apart else address}" if others else name

@@ -9,6 +9,7 @@ from openpyxl import Workbook
 import banc
 from banc.calls.models import find_contender
 from banc.errors import BancError
+from banc.questions.load import read_answers
 from tests.calls.calling import toml
 from tests.helpers import sums
 
@@ -41,7 +42,7 @@ def test_cells_are_read_as_a_person_sees_them():
     book.active["B2"].number_format, book.active["B3"].number_format = "0.00", "0%"
     book.save("editeur.xlsx")
     toml('[models.editeur]\nanswers = "editeur.xlsx"')
-    contender = find_contender("editeur")
+    contender = find_contender("editeur", read_answers=read_answers)
     texts = [contender.target.send(contender.ask("?", id=id_), 1).text for id_ in "1234"]
     assert [text.replace(" ", "") for text in texts] == ["23,99", "20%", "03/04/2026", "VRAI"]
 
@@ -67,3 +68,15 @@ def test_questions_must_state_their_ids():
     csv("id;reponse\nq1;2")
     with pytest.raises(BancError, match="add an `id` column"):
         banc.measure("editeur", [{"question": "Combien font 1 + 1 ?", "attendu": 2}])
+
+
+def test_a_file_gives_one_row_whatever_the_wordings():
+    Path("cas.csv").write_text("id;n;attendu\nq1;1;1001")
+    Path("editeur.csv").write_text("id;reponse\nq1;1001")
+    toml(
+        '[models.editeur]\nanswers = "editeur.csv"\n'
+        '[questions.cas]\nfile = "cas.csv"\nquestion.court = "{{n}} + 1000 ?"\nquestion.long = "Calcule {{n}} + 1000."'
+    )
+    banc.measure("editeur", "cas")
+    banc.measure("editeur", "cas", prompt="long")
+    assert banc.load_results()[["model", "ok"]].to_numpy().tolist() == [["editeur", True]]

@@ -98,7 +98,7 @@ def test_options_override_the_entry(project):
         (f'[models.x]\napi_key_env = "{KEY}"', "name of a variable"),
         ("[models.x]\ninput_price = 1", "currency"),
         ('[models.x]\ninput_price = "1,5"', "a number"),
-        ("[models.x]\nconcurrency = 0", "1 or more"),
+        ("[models.x]\nconcurrency = 0", "from 1 to 500"),
         ("[models.x]\nheaders = {X-Team = 3}", "`headers` holds names and texts"),
         ('[models.x]\nfunction = "a.py:f"\nmodel = "m"', "does not go with"),
         ('[models.x]\nbase_url = "localhost:8000"', "not a web address"),

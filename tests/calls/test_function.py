@@ -1,16 +1,20 @@
 """Her own function as a contender."""
 
+import asyncio
+import os
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+import banc
 from banc.calls.models import find_contender
 from banc.calls.request import SYSTEM, WARM_UP
 from banc.errors import BancError
 from banc.question import Question
 from tests.calls.calling import KEY, send, toml
+from tests.helpers import sums, write_questions
 
 QUESTION = Question("q1", "rh", "Combien de jours ?", "nombre", 25)
 
@@ -22,15 +26,63 @@ def answer(function, question=QUESTION):
     return contender.target.send(contender.request(question), 30)
 
 
-def test_editing_its_file_asks_again():
-    def key_and_text(source):
-        Path("rag.py").write_text(source)
-        contender = find_contender("rag")
-        return contender.request(QUESTION).key, send(contender).text
+def answers(table=""):
+    toml(f'[models.rag]\nfunction = "rag.py:repondre"\n{table}')
+    write_questions(sums(2))
+    return list(banc.measure("rag")["answer"])
 
-    toml('[models.rag]\nfunction = "rag.py:repondre"')
-    first, edited, undone = (key_and_text(f"def repondre(texte): return '{days}'") for days in (25, 30, 25))
-    assert first == undone and first[0] != edited[0] and (first[1], edited[1]) == ("25", "30")
+
+@pytest.mark.parametrize("module", ["aide", "outils.aide"])
+def test_it_is_asked_afresh_with_her_modules_as_they_are_now(module):
+    Path("outils").mkdir()
+    package, _, name = module.rpartition(".")
+    line = f"from {package} import {name}" if package else f"import {name}"
+    Path("rag.py").write_text(f"{line}\ndef repondre(texte): return aide.JOURS")
+    for days in ("25", "30"):
+        Path(module.replace(".", "/") + ".py").write_text(f"JOURS = {days}")
+        assert answers() == [days] * 2
+
+
+def test_a_stated_version_keeps_its_answers():
+    for days, version, given in (("25", "a", "25"), ("30", "a", "25"), ("30", "b", "30")):
+        Path("rag.py").write_text(f"def repondre(texte): return {days}")
+        assert answers(f'version = "{version}"') == [given] * 2
+
+
+def test_its_latest_measure_counts_when_every_call_raised():
+    for body in ("return 1001", "raise OSError"):
+        Path("rag.py").write_text(f"def repondre(texte): {body}")
+        answers()
+    run = banc.open_run()
+    assert list(run.df["status"]) == ["error"] * 2 and run.decide(min_accuracy=0.1).status == 3
+
+
+def test_her_rule_is_loaded_afresh_too():
+    toml('[types]\nmaison = "regle.py:juger"')
+    Path("regle.py").write_text("import seuils\ndef juger(question, answer): return len(answer) > seuils.MIN")
+    write_questions([sums(1)[0] | {"type": "maison"}])
+    Path("seuils.py").write_text("MIN = 1")
+    assert banc.measure(str.upper)["ok"].all()
+    Path("seuils.py").write_text("MIN = 999")
+    assert not banc.load_results()["ok"].any()
+
+
+def test_it_runs_as_in_a_script_even_under_an_event_loop():
+    Path(".env").write_text("JOURS=25")
+    Path("rag.py").write_text(
+        "import asyncio, os, sqlite3\n"
+        "base, debut = sqlite3.connect(':memory:'), asyncio.run(asyncio.sleep(0, os.environ['JOURS']))\n"
+        "def repondre(texte):\n"
+        "    [(jours,)] = base.execute('select ?', [debut + os.environ['JOURS']])\n"
+        "    return asyncio.run(asyncio.sleep(0, jours))"
+    )
+
+    async def cell():
+        given = answers()
+        await asyncio.sleep(0)
+        return given
+
+    assert asyncio.run(cell()) == ["2525"] * 2 and "JOURS" not in os.environ
 
 
 def test_a_callable_is_always_asked_afresh_and_has_no_known_cost():
@@ -84,12 +136,12 @@ def test_a_generator_ends_at_the_time_limit():
     assert (reply.status, reply.finish_reason) == ("truncated", "time limit")
 
 
-def test_an_object_or_a_coroutine_is_an_answer_and_nothing_is_not():
+def test_an_object_or_a_coroutine_is_an_answer_and_none_is_a_wrong_one():
     async def repondre(texte):
         return {"congés": 25}
 
     assert answer(repondre).text == '{"congés": 25}'
-    assert "returned None" in answer(lambda texte: None).error
+    assert banc.measure(lambda texte: None, sums(1))["ok"].tolist() == [False]
 
 
 def test_an_exception_is_the_questions_error_and_shows_no_key(monkeypatch):

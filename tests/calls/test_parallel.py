@@ -13,7 +13,7 @@ import pytest
 
 import banc
 from banc.calls import client as calls_client
-from banc.runs.planning import timed_alone
+from banc.runs.timing import timed_sample
 from tests.fake_server import Script, failure
 from tests.helpers import solve, sums, write_questions
 
@@ -38,12 +38,21 @@ class Crowd:
         return solve(request)
 
 
-@pytest.mark.parametrize(("questions", "categories", "alone"), [(20, 1, 20), (99, 1, 30), (99, 5, 50), (900, 30, 150)])
-def test_ten_questions_of_each_category_are_timed(questions, categories, alone):
+@pytest.mark.parametrize(("questions", "categories", "timed"), [(20, 1, 20), (99, 1, 30), (100, 5, 50), (900, 30, 150)])
+def test_the_timed_sample_is_the_same_in_any_order(questions, categories, timed):
     loaded = banc.load_questions(sums(questions, categories))
-    chosen = timed_alone(loaded)
-    assert len(chosen) == alone and chosen == timed_alone(loaded[::-1])
+    chosen = timed_sample(loaded)[0]
+    assert len(chosen) == timed and chosen == timed_sample(loaded[::-1])[0]
     assert len(set(Counter(question.categorie for question in loaded if question.id in chosen).values())) == 1
+
+
+def test_the_waits_stand_for_the_whole_set_and_small_categories_get_a_point(measure):
+    write_questions([each | {"categorie": f"lent{n % 3}" if n < 30 else "vite"} for n, each in enumerate(sums(200))])
+    df = measure(concurrency=8, repeats=2)
+    assert df[df["timed"]]["categorie"].value_counts().to_dict() == {"vite": 34, "lent0": 2, "lent1": 2, "lent2": 2}
+    assert df.groupby("categorie")["alone"].sum().min() == 5
+    assert df[df["timed"]]["latency_s"].median() == banc.summarize(df)["latency_median_s"][0]
+    assert banc.load_results().equals(df) and measure("one at a time")["timed"].all()
 
 
 def test_only_requests_that_had_the_server_to_themselves_are_alone(measure, server):

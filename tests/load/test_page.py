@@ -11,6 +11,7 @@ import pytest
 
 from banc import notebook
 from banc.cli import main
+from banc.options import LoadNotebookOptions
 from tests.helpers import ROOT, banc_command, sums, write_questions
 
 ANSWERED = {
@@ -38,8 +39,8 @@ def figures(monkeypatch):
         df = pd.DataFrame(requests).astype({"ok": "boolean", "cost": float, "latency_s": float, "ttft_s": float})
         planned = sorted(set(df.users))
         df.attrs = {"file": "f", "questions": "q", "address": "a", "is_server": True, "stop": None, "users": planned}
-        df.attrs |= attrs
-        names = {"df": df}
+        df.attrs |= {"is_complete": True, **attrs}
+        names = {"df": df, "options": LoadNotebookOptions("m")}
         with matplotlib.rc_context():
             for source in cells:
                 if "measure_load" not in source:

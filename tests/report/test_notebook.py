@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 import banc
-from banc.cli.jobs import started_kernel
+from banc.cli.kernel import started_kernel
 from banc.report.page import write_page
 from tests.fake_server import failure
 from tests.helpers import ROOT, sums, write_questions

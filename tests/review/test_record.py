@@ -28,6 +28,13 @@ def test_a_loop_over_ids_reads_the_run_once(server, monkeypatch):
     assert reviewed() == ["q2", "q3", "q4", "q5"]
 
 
+def test_a_mark_with_no_note_keeps_the_rules_reason(measure):
+    reason = measure()["reason"][0]
+    for ok in (True, False):
+        banc.record_review("q1", "1001", ok)
+        assert reason in banc.load_results()["reason"][0]
+
+
 def test_a_mark_that_matches_no_answer_warns_and_counts_once_the_answer_comes(server):
     write_questions([sums(1)[0] | {"id": "7"}])
     for question in (7, banc.load_questions()[0], banc.load_questions()[0].as_dict()):

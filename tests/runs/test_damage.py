@@ -66,13 +66,10 @@ def test_a_damaged_byte_is_named_and_costs_its_line_at_most(measure, server):
         assert path.name in run.warnings[0] and f"line {number}." in run.warnings[0]
 
 
-def test_a_damaged_settings_line_of_format_1_loses_no_answer(format_1):
-    intact = verdicts(banc.load_results())
-    for run, number, line in damage_each_line(format_1, lambda line: 70 if b'"settings"' in line else 2):
-        is_settings = b"pause_s" in line or b"caveat" in line
-        assert len(intact - verdicts(run.df)) <= (0 if is_settings else 1), line
-        if b"\xff" in line or b"\x00" in line:
-            assert format_1.name in run.warnings[0] and f"line {number}." in run.warnings[0]
+def test_a_damaged_line_of_format_1_is_named_and_the_other_journals_open(format_1):
+    format_1.write_bytes(format_1.read_bytes().replace(b'"settings"', b'"settings'))
+    run = banc.open_run()
+    assert format_1.name in run.warnings[0] and set(run.df["model"]) == {"ancien"}
 
 
 def test_a_damaged_review_or_judgement_is_named(format_1):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import banc
-from tests.helpers import sums, write_questions
+from tests.helpers import all_text, sums, write_questions
 
 
 def corrected(questions):
@@ -35,7 +35,7 @@ def test_a_file_that_was_never_measured_is_not_graded_on_the_run_of_another(meas
     Path("rh").mkdir()
     for file in ("rh/questions.json", "autres.json"):
         write_questions(sums(9)[8:], file)
-        with pytest.raises(banc.BancError, match=f"No run was found for {file}"):
+        with pytest.raises(banc.BancError, match=f"{file} shares no question with the run"):
             banc.open_run(questions=file)
 
 
@@ -97,3 +97,67 @@ def test_the_copy_as_measured_outlives_a_correction(measure):
     write_questions(corrected(sums(4)))
     now, then = banc.open_run().df, banc.open_run(as_measured=True).df
     assert then["ok"].all() and list(now["version"] == then["version"]) == list(now["ok"]) == [False, True, True, True]
+
+
+def test_a_run_is_neither_graded_on_another_file_nor_handed_to_it(measure, server):
+    measured = measure()
+    write_questions(sums(9)[8:], "calc.json")
+    stored = all_text("results")
+    with pytest.raises(banc.BancError, match=r"calc\.json shares no question .* measured on questions\.json"):
+        banc.open_run("results/questions", "calc.json")
+    with pytest.raises(banc.BancError, match="Leave `out`"):
+        measure(questions="calc.json", out="results/questions")
+    assert server.requests == [] and all_text("results") == stored and banc.load_results().equals(measured)
+
+
+def test_one_prompt_on_other_documents_is_another_file(measure):
+    for name in "ab":
+        Path(f"{name}.md").write_text(f"Facture {name}")
+        write_questions([sums(1)[0] | {"document": f"{name}.md"}], f"{name}.json")
+    measure(questions="a.json", out="run")
+    with pytest.raises(banc.BancError, match="shares no question"):
+        measure(questions="b.json", out="run")
+
+
+def test_a_model_that_answered_an_earlier_wording_is_not_asked_yet(measure):
+    Path("cas.csv").write_text("n;attendu\n1;1001\n2;1002")
+    table = '[questions.cas]\nfile = "cas.csv"\n'
+    Path("banc.toml").write_text(table + 'question = "Combien font {{n}} + 1000 ?"')
+    measure("grand", questions="cas")
+    Path("banc.toml").write_text(table + 'question.poli = "Combien font {{n}} + 1000 ? Merci."')
+    measure("petit", questions="cas", out="results/cas")
+    run = banc.open_run()
+    assert dict(zip(run.df["model"], run.df["status"], strict=True)) == {
+        "grand · poli": "missing",
+        "petit · poli": "answered",
+    }
+    assert run.silent == {} and run.decide().status == 3
+
+
+CASES = "id;question;attendu;IBAN\na;Combien font 1 + 1000 ?;1001;FR76 3000"
+
+
+def test_her_unused_columns_reach_the_table_and_are_not_stored(measure):
+    Path("cas.csv").write_text(CASES)
+    Path("editeur.csv").write_text("id;reponse\na;1001")
+    Path("banc.toml").write_text('[models.editeur]\nanswers = "editeur.csv"')
+    measure(questions="cas.csv")
+    banc.measure("editeur", "cas.csv")
+    Path("cas.csv").write_text(CASES.replace("1001", "7"))
+    assert set(banc.load_results()["IBAN"]) == {"FR76 3000"} and "FR76" not in all_text("results")
+    Path("cas.csv").unlink()
+    assert list(banc.load_results()["ok"]) == [False, False]
+
+
+@pytest.mark.parametrize("reader", ["function", "rule", "list"])
+def test_columns_that_the_scores_may_need_are_stored(measure, reader):
+    Path("cas.csv").write_text(CASES)
+    Path("code.py").write_text("def rule(question, answer): return 'FR' in question.columns['IBAN']")
+    Path("banc.toml").write_text('[types]\niban = "code.py:rule"\n[questions.t]\nfile = "cas.csv"\ntype = "iban"')
+    if reader == "function":
+        banc.measure(lambda texte, question: "1001", "cas.csv")
+    source = {"function": "cas.csv", "rule": "t", "list": banc.load_questions("cas.csv", categorie="c")}[reader]
+    measure(questions=source)
+    Path("cas.csv").unlink()
+    df = banc.load_results()
+    assert df["ok"].tolist() == [True] * len(df) and set(df["IBAN"]) == {"FR76 3000"}

@@ -86,7 +86,8 @@ def test_no_clear_verdict_is_an_error_and_not_a_grade(measure, server, reply):
     assert banc.summarize(measure())["errors"][0] == 2
     server.answer = lambda request: reply
     assert banc.summarize(measure(judge="judge"))["errors"][0] == 2
-    assert set(banc.load_results()["ungraded"]) == {"judge_unreadable" if isinstance(reply, str) else "judge_failed"}
+    expected = ["judge_unreadable"] * 2 if isinstance(reply, str) else ["judge_failed", "not_judged"]
+    assert list(banc.load_results()["ungraded"]) == expected
 
 
 def test_noter_says_that_it_needs_a_judge():

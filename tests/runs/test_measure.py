@@ -113,7 +113,7 @@ def test_a_failing_question_does_not_stop_the_others_and_is_asked_again(measure,
 )
 def test_a_lost_server_stops_the_model_with_one_message(measure, server, capsys, fault, requests):
     server.queue, server.answer = ["Paris", "1001"], lambda request: fault
-    assert list(measure()["status"]) == ["answered", "error", "error", "error"]
+    assert list(measure()["status"]) == ["answered", "error", "missing", "missing"]
     assert len(server.requests) == requests and capsys.readouterr().out.count("HTTP") == 1
 
 
@@ -252,7 +252,7 @@ def test_her_own_columns_come_last_and_displace_none_of_ours(measure):
 
 def test_editing_a_column_that_her_function_can_read_asks_that_row_again(project):
     Path("rag.py").write_text("def repondre(texte, question):\n    return question.columns['agence']")
-    Path("banc.toml").write_text('[models.rag]\nfunction = "rag.py:repondre"')
+    Path("banc.toml").write_text('[models.rag]\nfunction = "rag.py:repondre"\nversion = "1"')
     for second in ("Brest", "Metz"):
         Path("cas.csv").write_text(f"id;question;attendu;agence\na;Où ?;Lyon;Lyon\nb;Où ?;Metz;{second}", "utf-8")
         df = banc.measure("rag", "cas.csv")

@@ -12,12 +12,13 @@ import nbformat
 import pytest
 
 import banc
+from banc.calls.models import model_entry
 from banc.cli import commands, main
-from banc.cli.jobs import notebook_path
+from banc.cli.kernel import notebook_path
 from banc.grading.registry import rule_for
-from banc.runs import account
-from banc.runs.planning import timed_alone
-from tests.fake_server import FakeServer, stream
+from banc.runs.dry_run import duration
+from banc.runs.timing import timed_sample
+from tests.fake_server import FakeServer, failure, stream
 from tests.helpers import ROOT, all_text, banc_command, python, solve, sums, write_questions
 
 KEY = "sk-Zx81kQ0pLm33vTt7Yw9aB4cD"
@@ -143,19 +144,15 @@ def test_jobs_side_by_side_fill_one_run(server):
     assert scheduled.returncode == 0 and list(df["model"]) == list("aaabbb") and df["ok"].all() and df["alone"].all()
 
 
-def test_a_long_dry_run_gives_its_duration_and_mentions_concurrency(server, capsys, monkeypatch):
+def test_a_long_dry_run_gives_its_duration(server, capsys):
     write_questions(sums(1))
     server.answer = lambda request: stream(0.05, solve(request))
     latency_s = banc.measure("a", base_url=server.url)["latency_s"][0]
     write_questions(sums(201))
-    timed = timed_alone(banc.load_questions()) - {"q1"}
-    monkeypatch.setattr(account, "LONG_S", 6)
+    timed = timed_sample(banc.load_questions())[0] - {"q1"}
     for flags, turns in (([], 200), (["--concurrency", "10"], len(timed) + (200 - len(timed)) / 10)):
         main(["run", "a", "--base-url", server.url, "--dry-run", *flags])
-        printed = capsys.readouterr().out
-        assert f"about {account.duration(turns * latency_s)}." in printed and ("--concurrency" in printed) != bool(
-            flags
-        )
+        assert f"about {duration(turns * latency_s)}." in capsys.readouterr().out
 
 
 def test_a_dry_run_needs_no_price_for_a_judge_that_would_not_be_called(server):
@@ -188,6 +185,9 @@ def test_a_dry_run_sends_and_writes_nothing(server, capsys):
         (sums(1), ["--out", "questions.json"], "is a file"),
         (sums(1), ["--repeats", "0"], "repeats"),
         (sums(1), ["--prompt", "court"], "no wording named 'court'"),
+        (sums(1), ["--by", "Agnce"], "no column 'Agnce'"),
+        (sums(1), ["--models", "n"], "'n' is not in this run, which will hold m"),
+        (sums(1), ["--max-drop", "0.1"], "max_drop needs an earlier run"),
         (sums(1), ["--lang", "de"], "lang must be one of en, fr"),
     ],
 )
@@ -208,6 +208,37 @@ def test_init_overwrites_nothing_and_check_reads_what_it_wrote(project, capsys):
     assert not any(cell.get("outputs") for cell in nbformat.read("notebooks/report.ipynb", 4).cells)
     write_questions([sums(1)[0] | {"exemples": {"faux": ["1001"]}}])
     assert (main(["init"]), main(["check"])) == (0, 2)
+
+
+def test_init_keeps_keys_out_of_git_and_her_own_questions_in_use(project):
+    Path("questions.csv").write_text("question;attendu\nCombien font 1 + 1 ?;2")
+    Path(".gitignore").write_text("*.tmp")
+    assert main(["init"]) == main(["init"]) == 0
+    assert Path(".gitignore").read_text() == "*.tmp\n.env\n" and len(banc.load_questions()) == 1
+    Path("tickets.csv").write_text("Texte;Catégorie\nMa prime ?;PAIE\nMon écran ?;ACHATS", "utf-8")
+    Path("banc.toml").write_text(re.sub(r"(?m)^# (?=\[|\w+ = )", "", Path("banc.toml").read_text("utf-8")), "utf-8")
+    assert main(["check", "tickets"]) == 0 and model_entry("interne") and model_entry("rag")
+
+
+def test_a_wrong_value_saved_in_the_report_is_refused_before_any_request(server, capsys):
+    write_questions(sums(1))
+    main(["init"])
+    save_in("report", "by = 'Agnce'")
+    assert main(["run", "m", "--base-url", server.url]) == 2 and server.requests == []
+    assert "Agnce" in capsys.readouterr().err
+
+
+def test_under_plain_papermill_a_job_that_falls_short_fails_once_all_is_written(server):
+    write_questions(sums(2))
+    main(["init"])
+    server.queue = ["Paris", "0", failure(400, "no")]
+    job = ["-m", "papermill", "notebooks/measure.ipynb", "done.ipynb", "-p", "model", "m", "-p", "base_url", server.url]
+    short = python(*job)
+    assert short.returncode == 1 and "Incomplete: 1 of 2 answers have no verdict." in short.stderr
+    banc.measure("m", base_url=server.url)
+    gate = python("-m", "papermill", "notebooks/report.ipynb", "done.ipynb", "-p", "min_accuracy", 0.9)
+    assert gate.returncode == 1 and "The gate failed" in gate.stderr
+    assert Path("results/questions/resultats.json").is_file()
 
 
 def test_plain_papermill_from_the_notebooks_folder(server):

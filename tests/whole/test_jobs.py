@@ -68,7 +68,7 @@ def test_a_job_is_measured_once_reviewed_and_sent_elsewhere(server, project, mon
     assert banc.load_results("run").equals(here)
 
 
-def test_wordings_are_rows_and_a_new_label_is_announced_before_any_call(server, capsys):
+def test_wordings_are_rows_and_a_new_label_asks_them_all_again(server):
     write_manual_files("tables.md")
     assert set(banc.measure("m", "formulations", base_url=server.url, prompt="court")["model"]) == {"m · court"}
     assert set(banc.measure("m", "formulations", base_url=server.url)["prompt"]) == {"court", "role", "inverse"}
@@ -76,10 +76,9 @@ def test_wordings_are_rows_and_a_new_label_is_announced_before_any_call(server, 
     Path("tickets.csv").write_text("\n".join([header, "Où est ma fiche de paie ?;PAIE", *sorted(rows)]), "utf-8")
     server.requests.clear()
     banc.measure("m", "formulations", base_url=server.url)
-    assert len(server.asked) == 3 and "asked again" not in capsys.readouterr().out
+    assert len(server.asked) == 3
     Path("tickets.csv").write_text("\n".join([header, *rows, "Mon écran est noir.;INFORMATIQUE"]), "utf-8")
-    banc.measure("m", "formulations", base_url=server.url, max_calls=0)
-    assert "so 18 questions that hold them are asked again" in capsys.readouterr().out
+    assert set(banc.measure("m", "formulations", base_url=server.url, max_calls=0)["status"]) == {"missing"}
 
 
 def test_documents_and_her_columns_stay_out_of_what_a_manager_gets(server):

@@ -2,13 +2,12 @@
 
 from statistics import mean
 
-from banc.calls.cost import tariff
+from banc.calls.cost import prompt_tokens, tariff
 from banc.calls.request import WARM_UP, Contender, Request
 from banc.formats import money
-from banc.runs.account import duration, long_run_advice, warn_of_derived_change
 from banc.runs.journal import JUDGEMENTS, Journal, read_journals
 from banc.runs.judging import Judge
-from banc.runs.planning import Job, Plan, open_questions, plan_calls, to_judge
+from banc.runs.planning import Job, Plan, open_questions, planned, to_judge, with_inheritance
 
 ASSUMED_OUTPUT_TOKENS = 200  # until the model has answered something
 
@@ -16,32 +15,31 @@ ASSUMED_OUTPUT_TOKENS = 200  # until the model has answered something
 def forecast(jobs: list[Job]) -> str:
     last = jobs[-1]
     journals, lines, to_come = read_journals(last.folder), [], []
-    warn_of_derived_change(last)
     for job in jobs:
-        contender, plan = job.contenders[0], plan_calls(job, journals)
+        contender, plan = job.contenders[0], planned(job, journals)[1]
         pending = list(plan.pending.values())
         to_come += open_questions([request.question for request in pending if request.question])
         reused = f"{len(plan.reused)} answers reused"
         if contender.is_imported:
             lines.append(f"{contender.name}: no call, {len(pending)} answers to read, {reused}.")
             continue
-        requests = [contender.ask(WARM_UP), *pending] if pending else []
-        calls = f"{len(requests)} calls" + (f" ({len(pending)} questions and a warm-up)" if pending else "")
+        requests = [contender.ask(WARM_UP), *pending] if plan.needs_calls else []
+        calls = f"{len(requests)} calls" + (f" ({len(pending)} questions and a warm-up)" if requests else "")
         journal = journals.of(contender)
         lasting = _time(contender, plan, journal)
-        lines.append(f"{contender.name}: {calls}, {reused}, {cost(contender, requests, journal)}.{lasting}")
+        lines.append(f"{contender.name}: {calls}, {reused}, {estimated_cost(contender, requests, journal)}.{lasting}")
     if last.judge:
-        judge = Judge(last.judge, read_journals(last.folder, JUDGEMENTS).of(last.judge))
+        journal = read_journals(last.folder, JUDGEMENTS).of(last.judge)
+        judge = Judge(with_inheritance(last.judge, journal), journal)
         requests = to_judge(judge, journals, last.asked.questions)
         requests += [judge.request(question, question.attendu) for question in to_come]
-        lines.append(
-            f"Judge {last.judge.name}: up to {len(requests)} calls, {cost(last.judge, requests, judge.journal)}."
-        )
+        cost = estimated_cost(last.judge, requests, journal)
+        lines.append(f"Judge {last.judge.name}: up to {len(requests)} calls, {cost}.")
     lines.append("Nothing was sent. Retries, checks for cut prompts and long reasoning would add to these figures.")
     return "\n".join(lines)
 
 
-def cost(contender: Contender, requests: list[Request], journal: Journal) -> str:
+def estimated_cost(contender: Contender, requests: list[Request], journal: Journal) -> str:
     price = tariff(contender)
     if requests and price is None:
         return "cost unknown (give it a price in banc.toml)"
@@ -51,7 +49,7 @@ def cost(contender: Contender, requests: list[Request], journal: Journal) -> str
     tokens = round(mean(seen)) if seen else ASSUMED_OUTPUT_TOKENS
     tokens = min(tokens, contender.max_tokens or tokens)
     per_million = sum(
-        request.estimated_tokens * price["input_price"] + tokens * price["output_price"] for request in requests
+        prompt_tokens(request) * price["input_price"] + tokens * price["output_price"] for request in requests
     )
     return f"about {money(per_million / 1e6, price['currency'])} at {tokens} tokens an answer"
 
@@ -63,4 +61,13 @@ def _time(contender: Contender, plan: Plan, journal: Journal) -> str:
         return ""
     turns = len(plan.alone) + len(plan.parallel) / contender.concurrency
     seconds = max(turns * (mean(latencies_s) + contender.pause_s), calls * contender.pause_s)
-    return f" It should take about {duration(seconds)}. {long_run_advice(contender, calls, latencies_s)}".rstrip()
+    return f" It should take about {duration(seconds)}."
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    if minutes < 60:
+        return f"{minutes} min"
+    return f"{minutes // 60} h {minutes % 60:02}" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"

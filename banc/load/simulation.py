@@ -1,4 +1,4 @@
-"""Drive the users, step after step. Each sends her next question as soon as the last is answered."""
+"""Simulate users, step after step. Each sends her next question as soon as the last is answered."""
 
 import inspect
 import itertools
@@ -8,30 +8,56 @@ import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from statistics import fmean
 from time import perf_counter, sleep
 from typing import Any
 
 import pandas as pd
 
-from banc.calls.client import Asker
+from banc.calls.client import Asker, is_plainly_cut
 from banc.calls.cost import Budget, Stop
+from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
-from banc.errors import BancError
+from banc.errors import BancError, Interrupted
 from banc.files import portable, shown, write_whole
-from banc.load.turns import Step, Turn, turns_table, ungraded_line
 from banc.options import LOAD_CALLS, LoadOptions, MeasureOptions, refuse_unknown
-from banc.runs.account import Interrupted
 from banc.runs.journal import journal_name
-from banc.runs.jsonl import Record, appending
+from banc.runs.jsonl import FORMAT, Record, appending
 from banc.runs.planning import Job, prepare
+from banc.runs.results import Grader
+from banc.runs.reviews import read_reviews
 
 _NAP_S = 0.02
+_AS_IN_A_RUN = [
+    *("model", "id", "categorie", "status", "answer", "ok", "reason", "latency_s", "tokens_per_s"),
+    *("input_tokens", "cached_tokens", "output_tokens", "cost", "currency", "attempts", "departures", "measured_at"),
+]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One request of one user."""
+
+    users: int
+    user: int
+    request: Request
+    reply: Reply
+    started_s: float  # from the start of its step
+    ended_s: float
+
+
+@dataclass
+class Step:
+    users: int
+    turns: list[Turn] = field(default_factory=list)
+    is_capped: bool = False  # it spent its share of the caps before its time was up
+    lags_s: list[float] = field(default_factory=list)
 
 
 def measure_load(*arguments: Any, **options: Any) -> pd.DataFrame:
-    """A row for each request, failed or not, with the number of `users` and the `wait_s` that they felt.
+    """Gives a row for each request, failed or not, with the number of `users` and the `wait_s` that they felt.
 
     `banc load --help` says what each option does. The table's `attrs` say where it is stored, and how the test ended.
     """
@@ -55,7 +81,7 @@ def measure_load(*arguments: Any, **options: Any) -> pd.DataFrame:
     if not any(step.turns for step in steps):
         file.unlink(missing_ok=True)
         raise BancError(f"{contender.name}: no question could be sent. {stop or 'Raise max_calls or budget.'}")
-    df = turns_table(job, steps)
+    df = _graded_table(job, steps)
     write_whole(file, df.to_json(orient="records", lines=True, date_format="iso"))
     print(f"{contender.name}: {len(df):,} requests, stored in {shown(file)}.", flush=True)
     df.attrs.update(
@@ -74,7 +100,7 @@ measure_load.__signature__ = inspect.signature(LoadOptions).replace(return_annot
 
 
 def prepare_load(options: LoadOptions) -> tuple[Job, list[Request]]:
-    """Refuses now what would stop the test later. The requests are shuffled, so that a short step is a fair sample."""
+    """Checks the input, and gives the job and its requests, shuffled so that a short step is a fair sample."""
     if not options.users:
         raise BancError("users is empty: give the number of users in each step, as in [1, 5, 20].")
     shared = {name: value for name, value in vars(options).items() if name in MeasureOptions.__dataclass_fields__}
@@ -98,7 +124,7 @@ def _drive(
     steps_left: int,
     append: Callable[[Record], None],
 ) -> None:
-    """Returns once every request is back. A step gets its share of the caps, so that the last is not starved."""
+    """Runs one step until every request is back. It gets its share of the caps, so that the last is not starved."""
     budget, numbers, stops = asker.budget, itertools.count(), list[Stop]()
     most_calls = _share(budget.calls, budget.max_calls, steps_left)
     most_spent = _share(budget.spent, budget.money, steps_left)
@@ -119,7 +145,9 @@ def _drive(
                 reply = stop.reply
             turn = Turn(step.users, user, request, reply, ready_s, perf_counter() - began)
             step.turns.append(turn)
-            append(ungraded_line(turn))
+            # In case the test is interrupted. At its end, the graded table takes the place of these lines.
+            id_ = request.question and request.question.id
+            append({"format": FORMAT, **_as_felt(turn), "id": id_, "status": reply.status, "answer": reply.text})
             ready_s = turn.ended_s
 
     print(f"Users: {step.users}, for {duration_s:g} s.", flush=True)
@@ -133,7 +161,7 @@ def _drive(
 
 @contextmanager
 def _noting_lags(lags_s: list[float]) -> Iterator[None]:
-    """How late a sleeping thread wakes up. On a busy computer, a user notices her answer just as late."""
+    """Notes how late a sleeping thread wakes up. On a busy computer, a user sees her answer just as late."""
     is_over = threading.Event()
 
     def watch() -> None:
@@ -154,5 +182,39 @@ def _share(used: float, cap: float | None, steps_left: int) -> float:
 
 
 def _never_seen(request: Request) -> Request:
-    """A server caches the start of a prompt. The system message stays cached, as in production; the rest cannot."""
+    """Ends the system message with a random mark, so that a server can cache it, as in production, but not the rest."""
     return replace(request, system=f"{request.system}\n\n(Session {secrets.token_hex(4)})".lstrip())
+
+
+def _graded_table(job: Job, steps: list[Step]) -> pd.DataFrame:
+    """Grades the answers as a run would, reviews included, but with no judge. Done at the end, it slows no user."""
+    turns = [turn for step in steps for turn in sorted(step.turns, key=lambda turn: turn.started_s)]
+    contender, questions = job.contenders[0], job.asked.questions
+    grader = Grader(questions, None, read_reviews(questions, job.folder)[0])
+    about = {"model": " · ".join(filter(None, [contender.name, contender.prompt])), "measured_at": datetime.now(UTC)}
+    graded = grader.table(grader.line(contender, turn.request, _unless_cut(turn)) | about for turn in turns)
+    of_step = {step.users: {"client_lag_s": fmean(step.lags_s or [0.0]), "capped": step.is_capped} for step in steps}
+    return pd.DataFrame([_as_felt(turn) | of_step[turn.users] for turn in turns]).join(graded[_AS_IN_A_RUN])
+
+
+def _unless_cut(turn: Turn) -> Reply:
+    """Gives the reply, or an error if the server dropped part of the prompt, which makes it answer sooner."""
+    if turn.reply.is_answer and is_plainly_cut(turn.request.prompt, turn.reply):
+        return replace(turn.reply, status="error", fault=Fault("prompt_cut", str(turn.reply.input_tokens or 0)))
+    return turn.reply
+
+
+def _as_felt(turn: Turn) -> dict[str, float]:
+    """Gives the waits that the user felt: with the connection and the earlier attempts, which a Reply leaves out."""
+    reply = turn.reply
+    wait_s, latency_s = reply.wait_s or math.nan, reply.latency_s or math.nan
+    return {
+        "users": turn.users,
+        "user": turn.user,
+        "started_s": turn.started_s,
+        "ended_s": turn.ended_s,
+        "wait_s": wait_s,
+        "ttft_s": wait_s - latency_s + (reply.ttft_s or math.nan),
+        "rejections": reply.rejections,
+        "client_s": turn.ended_s - turn.started_s - wait_s,  # the user was ready, and had no request out
+    }

@@ -38,7 +38,7 @@ class Executed:
 
 
 def notebook_path(name: str) -> Path:
-    """The analyst's own where she has it, else the packaged one."""
+    """Gives the project's notebook of this name, or the packaged one if the project has none."""
     packaged, own = STARTER / "notebooks" / name, resolve(Path("notebooks", name))
     if not own.is_file():
         return packaged
@@ -55,7 +55,7 @@ class Kernel:
         self._start()
 
     def run(self, source: Path, parameters: dict[str, Any]) -> Executed:
-        """What the notebook prints reaches the terminal."""
+        """Executes a notebook with these parameters. What it prints reaches the terminal."""
         import papermill  # meanwhile, the kernel starts
 
         logging.getLogger("papermill").setLevel(logging.ERROR)
@@ -84,6 +84,8 @@ class Kernel:
             failure = f"{source.name} lost its kernel ({error}). Check that memory is free, then rerun."
         except OSError as error:
             failure = f"{source.name} could not be saved ({error.strerror}). Free some disk space, then rerun."
+        if not failure and not finding.is_file():
+            failure = f"{source.name} has lost its last cell, which gives the exit status: run `banc init --update`."
         notebook = None
         with suppress(BancError):
             notebook = read_notebook(output)

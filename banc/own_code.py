@@ -1,0 +1,81 @@
+"""Load the analyst's own Python, a function to measure or a rule, and let it run as it does in a script."""
+
+import asyncio
+import importlib
+import os
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from banc.config import env_file
+from banc.errors import BancError
+from banc.files import project_folder, read_text, resolve
+
+_folders: list[str] = []  # that her code imports from, the latest first
+
+
+def load_function(reference: object) -> Callable[..., Any]:
+    """Gives the function that "rag.py:repondre" names, from her files as they are now. Only banc.toml may name one."""
+    file, _, name = str(reference).rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise BancError(f'banc.toml: {reference!r} must name a file and a function, as in "rag.py:repondre".')
+    if not (path := resolve(file)).is_file():
+        raise BancError(f"banc.toml names {file}, which does not exist: give its path from the project's folder.")
+    _folders[:] = dict.fromkeys([str(path.parent), str(project_folder()), *_folders])
+    sys.path[:] = [folder for folder in sys.path if folder not in _folders] + _folders
+    _forget_modules()
+    module = sys.modules[f"banc_{path.stem}"] = ModuleType(f"banc_{path.stem}")
+    module.__file__ = str(path)
+    try:
+        with env_file_exported(), no_running_loop():
+            exec(compile(read_text(path), path.name, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise BancError(f"{path.name} cannot be loaded ({type(error).__name__}: {error}): correct it.") from None
+    function: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(function):
+        raise BancError(f"{path.name} has no function `{name}`: correct the name in banc.toml.")
+    return function
+
+
+def _forget_modules() -> None:
+    """Makes Python import afresh the modules under her folders, except banc and the installed ones."""
+    inside, stdlib = tuple(folder + os.sep for folder in _folders), sysconfig.get_path("stdlib")
+    own = {}
+    for name, module in sys.modules.copy().items():
+        if (spec := getattr(module, "__spec__", None)) and name.partition(".")[0] not in ("banc", "__main__"):
+            place = str(spec.origin or next(iter(spec.submodule_search_locations or []), ""))
+            if place.startswith(inside) and not place.startswith(stdlib) and f"-packages{os.sep}" not in place:
+                own[name] = spec.cached
+    for name, bytecode in own.items():
+        del sys.modules[name]
+        if bytecode and os.access(bytecode, os.W_OK):  # it would hide an edit made within the same second
+            Path(bytecode).unlink()
+    importlib.invalidate_caches()
+
+
+def env_file_exported() -> ExitStack:
+    """Puts the variables of `.env` in the environment, until the stack that it gives is closed."""
+    exported = ExitStack()
+    for name, value in env_file().items():
+        if value and name not in os.environ:
+            os.environ[name] = value
+            exported.callback(os.environ.pop, name, None)
+    return exported
+
+
+@contextmanager
+def no_running_loop() -> Iterator[None]:
+    """Hides Jupyter's event loop, so that `asyncio.run` works. A thread would break her SQLite connections."""
+    with ExitStack() as restore:
+        if loop := asyncio._get_running_loop():
+            if task := asyncio.current_task():
+                asyncio._leave_task(loop, task)
+                restore.callback(asyncio._enter_task, loop, task)
+            asyncio._set_running_loop(None)
+            restore.callback(asyncio._set_running_loop, loop)
+            restore.callback(asyncio.set_event_loop, loop)
+        yield
