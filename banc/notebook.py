@@ -24,15 +24,17 @@ def parameters(options: type[Declared]) -> Declared:
 
     shell = get_ipython()
     assert shell
+    known, cells = {declared.name for declared in fields(options)}, shell.user_ns["In"][1:]  # type: ignore[arg-type]
+    if not cells:  # nbval keeps no history
+        return options(**{name: value for name, value in shell.user_ns.items() if name in known})
     # A kernel does not know a cell's tags, so the cell is told by its first line, or by naming most parameters.
-    known = {declared.name for declared in fields(options)}  # type: ignore[arg-type]
-    counting: list[str] = []
-    for cell in shell.user_ns["In"]:
+    counting = cells[:1]
+    for cell in cells:
         if cell.startswith(_INJECTED):
             counting.append(cell)
         elif cell.startswith(_OWN) or 2 * len(known & {*re.findall(r"(?m)^#? ?(\w+) *=", cell)}) > len(known):
             counting = [cell]
-    return options(**values_set("\n".join(counting or shell.user_ns["In"][:2]), options, shell.user_ns))
+    return options(**values_set("\n".join(counting), options, shell.user_ns))
 
 
 def values_set(cell: str, options: Any, namespace: dict[str, Any]) -> dict[str, Any]:
