@@ -49,7 +49,6 @@ class Question:
     columns: dict[str, Any] = field(default_factory=dict, repr=False)  # the analyst's own
     answer_columns: tuple[str, ...] = field(default=(), repr=False)  # those that fill or are named as an answer
     id_stated: bool = field(default=True, repr=False)
-    derived: bool = field(default=False, repr=False)  # its text or its schema depends on the whole set
     choix_implied: bool = field(default=False, repr=False)  # its `choix` are the labels that its prompt spells out
     images: tuple[Image, ...] = field(default=(), repr=False)
     document_text: str | None = field(default=None, repr=False)

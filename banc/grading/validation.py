@@ -94,7 +94,7 @@ def with_schemas(questions: list[Question]) -> list[Question]:
     if not any(asking):
         return questions
     schema = derive_schema([question.attendu for question, asks in zip(questions, asking, strict=True) if asks])
-    return [replace(q, schema=schema, derived=True) if asks else q for q, asks in zip(questions, asking, strict=True)]
+    return [replace(q, schema=schema) if asks else q for q, asks in zip(questions, asking, strict=True)]
 
 
 def suggestion(word: object, known: Collection[str]) -> str:

@@ -95,7 +95,6 @@ class Table(Columns):
                 fields = {
                     "prompt": prompt,
                     "columns": {title: own_value(row.get(index)) for title, index in own.items()},
-                    "derived": self.derives_choices and CHOICES in holes_in(wording),
                     "quoted": tuple(cell_text(row[at]) for at in quoted if at in row and type(keys["question"]) is str),
                 }
                 entries.append((f"{self.sheet.unit} {number}", self._with_abstention(row, keys), shared | fields))

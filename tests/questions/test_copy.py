@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -27,7 +26,7 @@ def questions():
 
 def test_a_copy_stands_alone(questions):
     copy = read_copy(COPY)
-    assert copy == [replace(each, derived=False) for each in questions]
+    assert copy == questions
     assert copy[0].images[0].content == questions[0].images[0].content
     assert copy[0].source is None
     assert "Bon" not in copy[0].without_answer().columns
