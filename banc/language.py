@@ -29,9 +29,9 @@ def use_language(lang: str | None) -> None:
 
 @contextmanager
 def speaking(lang: str | None) -> Iterator[None]:
-    """Sets the language within a `with` block alone."""
+    """Sets the language within a `with` block alone. None stands for that of banc.toml, or else the one in use."""
     before = _language
-    use_language(lang)
+    use_language(lang or setting("lang") or before)
     try:
         yield
     finally:

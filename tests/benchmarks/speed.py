@@ -60,8 +60,8 @@ result = time.perf_counter() - started
 
 
 @contextlib.contextmanager
-def timing_server(token_delay_s):
-    command = [sys.executable, "-m", "tests.benchmarks.timing_server", str(token_delay_s)]
+def timing_server(token_delay_s, *labels):
+    command = [sys.executable, "-m", "tests.benchmarks.timing_server", str(token_delay_s), *labels]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as process:
         try:
             yield int(process.stdout.readline())

@@ -1,8 +1,10 @@
 """A bare loopback server that logs its own service time: from a request's first byte to the reply's last write.
 
 It prints its port, serves one connection at a time, and answers `GET /` with the times logged since the last one.
+Its arguments are the delay between two tokens, then the labels to answer in turn; with none, it answers a number.
 """
 
+import itertools
 import json
 import re
 import socket
@@ -12,7 +14,10 @@ import time
 from tests.fake_server import stream
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
-CHUNKS = [b"%x\r\n%s\r\n" % (len(step), step) for step in stream("Le ", "total ", "est ", "1", "001", ".").steps]
+ANSWERS = [("Ce ", "ticket ", "relève ", "de ", label, ".") for label in sys.argv[2:]] or [
+    ("Le ", "total ", "est ", "1", "001", ".")
+]
+REPLIES = itertools.cycle([[b"%x\r\n%s\r\n" % (len(step), step) for step in stream(*words).steps] for words in ANSWERS])
 
 
 def serve(connection, token_delay_s, log_s):
@@ -26,13 +31,14 @@ def serve(connection, token_delay_s, log_s):
         length = int(re.search(rb"(?i)content-length: (\d+)", request)[1])
         while len(request.partition(b"\r\n\r\n")[2]) < length:
             request += connection.recv(65536)
+        chunks = next(REPLIES)
         connection.sendall(HEAD)
-        for chunk in CHUNKS[:-1]:
+        for chunk in chunks[:-1]:
             if token_delay_s:
                 time.sleep(token_delay_s)
             connection.sendall(chunk)
         log_s.append(time.perf_counter() - started)
-        connection.sendall(CHUNKS[-1] + b"0\r\n\r\n")
+        connection.sendall(chunks[-1] + b"0\r\n\r\n")
 
 
 def main():

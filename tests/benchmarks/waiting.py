@@ -14,11 +14,19 @@ import nbformat
 
 import banc
 from banc.runs.timing import timed_sample
+from tests.benchmarks.speed import REQUESTS, run, timing_server
 from tests.fake_server import FakeServer, stream
 from tests.helpers import ROOT, solve, sums, write_questions
 
 ROUNDS = 5
 SERVICE_S, SLOWING, CONCURRENCY = 0.05, 0.02, 16
+SUBJECTS = ("AUTO", "MOTO", "SANTE", "VOYAGE", "HABITATION", "RETRAITE", "EPARGNE", "SCOLAIRE", "CHASSE", "BATEAU")
+TICKETS = """
+[questions.tickets]
+file = "tickets.csv"
+attendu = "{{Motif}}"
+question = "Classe ce ticket parmi {{choix}}. Réponds par un seul mot. {{Texte}}"
+"""
 
 
 def timed_s(action):
@@ -75,10 +83,27 @@ def commands():
         print(f"python {' '.join(arguments)}: {median(command_s(*arguments) for _ in range(ROUNDS)):.2f} s")
     with FakeServer() as server:
         papermill = ["-m", "papermill", "bare.ipynb", "done.ipynb", "-k", "python3", "-l", "python"]
-        run = ["-m", "banc", "run", *"abcd", "--base-url", server.url, "--out"]
-        rounds = [(command_s(*papermill), command_s(*run, f"run-{number}")) for number in range(ROUNDS)]
+        command = ["-m", "banc", "run", *"abcd", "--base-url", server.url, "--out"]
+        rounds = [(command_s(*papermill), command_s(*command, f"run-{number}")) for number in range(ROUNDS)]
     bare_s, banc_s = map(median, zip(*rounds, strict=True))
     print(f"banc run, 4 models: {banc_s:.2f} s, bare papermill {bare_s:.2f} s, ratio {banc_s / bare_s:.2f}")
+
+
+def tickets():
+    """The whole command on 2,000 tickets of 40 labels and 4 instant models, beside a plain loop of as many calls."""
+    labels = [f"{kind}_{subject}" for kind in ("DEVIS", "AVENANT", "SINISTRE", "LITIGE") for subject in SUBJECTS]
+    rows = [f"Bonjour, je vous écris au sujet du dossier {number}.;{labels[number % 40]}" for number in range(2000)]
+    Path("tickets.csv").write_text("\n".join(["Texte;Motif", *rows]), encoding="utf-8")
+    Path("banc.toml").write_text(TICKETS, encoding="utf-8")
+    write_questions([question.as_dict() for question in banc.load_questions("tickets")] * 4)
+    with timing_server(0, *labels) as port:
+        command = ["-m", "banc", "run", *"abcd", "--questions", "tickets", "--base-url", f"http://127.0.0.1:{port}/v1"]
+        rounds = [(run(REQUESTS, port)[1], command_s(*command, "--out", f"run-{number}")) for number in range(3)]
+    plain_s, banc_s = map(median, zip(*rounds, strict=True))
+    print(
+        f"banc run, 2,000 tickets on 4 models: {banc_s:.1f} s, requests {plain_s:.1f} s, ratio {banc_s / plain_s:.2f}"
+    )
+    print(f"banc check, 2,000 tickets: {command_s('-m', 'banc', 'check', 'tickets'):.2f} s")
 
 
 def rerun():
@@ -95,7 +120,7 @@ def rerun():
 
 
 if __name__ == "__main__":
-    for benchmark in (commands, rerun, parallel_calls):
+    for benchmark in (commands, tickets, rerun, parallel_calls):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
                 benchmark()
