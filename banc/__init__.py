@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from banc.stats import compare as compare
     from banc.stats import summarize as summarize
 
-__version__ = "0.3.0"
-
 # Imported on first use, so that `banc --help` and `banc check` do not wait for pandas.
 _MODULES = {
     "BancError": "errors",

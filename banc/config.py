@@ -10,6 +10,7 @@ from dotenv import dotenv_values
 from banc.errors import BancError
 from banc.files import read_text, resolve
 
+VERSION = "0.3.0"
 # The variables that the command line sets for its kernel.
 FINDING_FILE, IN_A_TERMINAL = "BANC_FINDING_FILE", "BANC_TERMINAL"
 _SETTINGS = {"lang": str, "models": dict, "questions": dict, "types": dict}
@@ -39,9 +40,3 @@ def setting(name: str) -> Any:
                 "[models.NAME], [questions.NAME] and [types]."
             )
     return config.get(name, _SETTINGS[name]())
-
-
-def load_function(reference: object) -> Any:
-    from banc.own_code import load_function
-
-    return load_function(reference)

@@ -7,7 +7,7 @@ from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
-from banc import __version__
+from banc.config import VERSION
 from banc.errors import INTERRUPTED, REFUSED, BancError
 from banc.options import LoadNotebookOptions, MeasureOptions, ReportOptions
 
@@ -41,7 +41,7 @@ def _parser(baselines_in_a_row: bool) -> argparse.ArgumentParser:
         description="Measure language models on your own questions.",
         epilog="Exit status: 0 done, 1 a gate failed, 2 input refused, 3 incomplete (the report is still written).",
     )
-    parser.add_argument("--version", action="version", version=f"banc {__version__}")
+    parser.add_argument("--version", action="version", version=f"banc {VERSION}")
     subparsers = parser.add_subparsers(required=True, title="commands")
 
     def command(module: str, name: str, summary: str) -> argparse.ArgumentParser:

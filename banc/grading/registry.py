@@ -17,6 +17,7 @@ from banc.grading.rule import Finding, Rule, Verdict, excerpt, is_text, is_text_
 from banc.grading.sql import SQL
 from banc.grading.tools import OUTIL
 from banc.language import _
+from banc.own_code import load_function
 from banc.question import Question
 
 
@@ -72,7 +73,7 @@ def rule_for(type_name: str) -> Rule:
 
 def _own_rule(reference: object) -> Rule:
     """Return the rule that calls a function named under [types] in banc.toml."""
-    load = cache(lambda: config.load_function(reference))
+    load = cache(lambda: load_function(reference))
 
     def grade(question: Question, answer: str) -> Verdict:
         function = load()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from banc import __version__, config
+from banc import config
 from banc.calls.request import Contender
 from banc.errors import BancError
 from banc.files import PathLike, digest, read_text, refusing_disk_faults, resolve, shown, write_whole
@@ -92,7 +92,7 @@ def run_questions(folder: Path, *, as_measured: bool = False) -> QuestionSet:
             if {each.question for each in questions} & {each.question for each in measured}:
                 return QuestionSet(questions, file, table, True)
         except BancError as error:
-            if measured_by == __version__:
+            if measured_by == config.VERSION:
                 raise
             print(error)  # an earlier version took some files that are refused now, and its runs still open
     copy = measured if as_measured else read_copy(folder / _AS_LAST_USED) or measured
@@ -120,7 +120,7 @@ def keep_as_measured(folder: Path, asked: QuestionSet, contenders: list[Contende
     link = {"format": FORMAT, "questions": path, "table": asked.table, "whole_file": asked.is_whole_file}
     with locked(folder, "questions"), refusing_disk_faults(folder):
         write_copy(_as_stored(asked, contenders), folder / _AS_MEASURED)
-        write_whole(folder / "run.json", json.dumps(link | {"banc": __version__}) + "\n")
+        write_whole(folder / "run.json", json.dumps(link | {"banc": config.VERSION}) + "\n")
         (folder / _AS_LAST_USED).unlink(missing_ok=True)
 
 
