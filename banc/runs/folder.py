@@ -135,9 +135,9 @@ def keep_as_last_used(folder: Path, used: QuestionSet, contenders: list[Contende
 def _as_stored(asked: QuestionSet, contenders: list[Contender], held: Container[str] = ()) -> list[Question]:
     """Leaves out the analyst's unused columns, unless her code may read them or no file has them."""
     is_read = any(each.by_id for each in contenders) or any(each.type not in RULES for each in asked.questions)
-    if is_read or not asked.is_whole_file:
-        return asked.questions
     private = {name for name in asked.questions[0].unused_columns if name not in held}
+    if is_read or not (private and asked.is_whole_file):
+        return asked.questions
     return [
         replace(each, columns={name: value for name, value in each.columns.items() if name not in private})
         for each in asked.questions
