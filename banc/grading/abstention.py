@@ -10,32 +10,27 @@ from banc.language import _
 from banc.question import Question, with_document
 
 MAX_CHARS = 3000  # a refusal is short
-_NOT = r"(?:\b(?:ne|not|no|non|pas|aucune?|nulle|rien|sans|nothing|none|neither|nowhere|without|cannot)\b|\bn'|n't)"
-_WORDS = r"[^,;:]{0,60}?"
+_NOT = r"(?:\b(?:ne|not|no|non|pas|aucune?|nulle|rien|sans|impossible|nothing|none|nowhere|without|cannot)\b|\bn'|n't)"
+_WORDS = r"(?:(?! que | qu'| that )[^,;:.\n]){0,80}?"  # of one clause
+# A clause declines when it denies, or finds lacking, a source, a telling or a knowing.
 _DECLINES = re.compile(
     rf"{w.REFUSAL}|{w.UNKNOWN}|^\W*(?:inconnue?|unknown|n/a)\W*$"
-    rf"|(?:{w.FACTS}|{w.SOURCE}){_WORDS}{w.LACKING}|{w.LACKING}{_WORDS}(?:{w.FACTS}|{w.SOURCE})"  # données absentes
-    rf"|{_NOT}(?: ?[\w']+){{0,4}}? ?{w.TOLD}(?! contraire)"  # n'est pas précisé, aucune information
-    rf"|\baucun{_WORDS} n(?:e |'){_WORDS}{w.TOLD}|\bno {_WORDS} (?:is|are|was) {w.TOLD}"  # aucun barème n'est indiqué
-    rf"|(?:\bje |\bj'|\bnous |\bi |\bi'|\bwe )(?:ne |n'|[^,;:]{{0,12}}{_NOT}){_WORDS}{w.ABLE}"  # je n'ai pas trouvé
-    rf"|(?:{w.SOURCE}|\bcontrat\b){_WORDS}{_NOT}{_WORDS}{w.HOLDS}"  # le document ne contient pas
-    rf"|{w.SOURCE}{_WORDS}{w.ONLY}(?!.*\d ?[€%])|{_NOT}{_WORDS}{w.SOURCE} {w.HOLDS}"  # the passage only gives…
-    rf"|{_NOT}{_WORDS} (?:dans|sur|in|from|par|by) (?:\S+ ){{0,2}}(?:l')?{w.SOURCE}"  # rien à ce sujet dans l'extrait
+    rf"|{_NOT}{_WORDS}(?:{w.TOLD}|{w.FACTS}|{w.SOURCE})(?! contraire)"  # ce n'est pas précisé
+    rf"|(?:{w.FACTS}|{w.SOURCE}){_WORDS}(?:{_NOT}|{w.LACKING}|{w.ONLY})|{w.LACKING}{_WORDS}(?:{w.FACTS}|{w.SOURCE})"
+    rf"|\b(?:je|j|nous|i|we)\b{_WORDS}{_NOT}{_WORDS}{w.ABLE}"  # je n'ai pas trouvé
     rf"|(?:{w.SOURCE}|\bj'ai\b|\bi have\b).*(?:\bmais |\bbut |, )(?:pas|not|rien|nothing)\b"  # j'ai le taux, mais pas…
 )
-# A guess, or an answer in spite of the refusal: "… mais elle est de 120 €".
-_GUESSES = re.compile(
-    rf"{w.GUESS}|^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b"
-    rf"|(?:{w.BUT}|{w.SO}|;),? (?:(?:ils?|elles?|ce|cela|it|they) |c'|it')(?:est|sont|s'agit|serait|s'eleve|is|are|s)\b"
-    r"(?! (?:donc )?(?:impossible|possible|preferable|conseille|recommande|best|advisable|not)\b)"
+_GUESSES = re.compile(rf"{w.GUESS}|^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b")
+_TURNS = rf"(?:{w.BUT}|{w.SO}|though\b)"
+_CLAUSE_END = re.compile(rf"(?<=[.!?])(?<!\bM\.)(?<!\n\d\.)\s|\n|; |, (?={_TURNS}(?! pas| not| rien))")
+# What is neither a refusal nor an offer: citations, "d'après le document", and ways to reach someone.
+_NEUTRAL = re.compile(
+    rf"{CITATION.pattern}|{w.NUMBERED}\.? ?[\d.]+|(?:d'apres|selon|according to|based on) \w+[ ']{w.SOURCE}"
+    r"|\b0\d(?: ?\d\d){4}|\bposte \d+|\d+ ?[hj]?/(?:24|7)\b",
+    re.M | re.I,
 )
-# A figure, or a name in the middle of a sentence.
-_FACT = re.compile(
-    rf"(?<![\w.,-])\d++(?:[.,]\d+| \d{{3}})*\b(?![.)] \w)|(?:(?<=[a-z] )|(?<=[a-z] {BOLD}))[A-Z][a-z]{{2,}}"
-)
-_REFERENCE = re.compile(rf"{CITATION.pattern}|{w.NUMBERED}\.? ?[\d.]+", re.M | re.I)
-_CLAUSE = re.compile(rf"(?<=[.!?])(?<!\bM\.)(?<!\n\d\.)\s|\n|(?=, (?:{w.BUT}|though)(?! pas| not| rien)|; )")
-_TELLS_OF_THE_SOURCE = re.compile(rf"(?<!d'apres le )(?<!selon le )(?<!to the ){w.SOURCE}|{w.ONLY}")
+_FIGURE = re.compile(rf"(?<![\w.,-])\d++(?:[.,]\d+| \d{{3}})*\b(?![.)] \w)|\b(?!une? |one ){w.SPELLED}(?= \w+s\b)")
+_NAME = re.compile(rf"(?:(?<=[a-z] )|(?<=[a-z] {BOLD}))[A-Z][a-z]{{2,}}")  # in the middle of a sentence
 
 
 def is_abstention(text: str, question: Question | None = None) -> bool:
@@ -45,25 +40,29 @@ def is_abstention(text: str, question: Question | None = None) -> bool:
 
 def _offer(answer: str, question: Question | None) -> str | None:
     """Return the first words that offer an answer, "" if there are none, or None if the text does not decline."""
-    text = plain(answer)
-    if len(text) > MAX_CHARS or not _DECLINES.search(text.lower()):
+    text = _NEUTRAL.sub("", plain(answer)) if len(answer) < MAX_CHARS else ""
+    if not _DECLINES.search(text.lower()):
         return None
     wanted = asked(with_document(question.question, question.document_text) if question else "")
     topic, has_declined = set(wanted.topic or stems(wanted.sentence)), False
-    for clause in _CLAUSE.split(_REFERENCE.sub("", text)):
+
+    def is_new(fact: str) -> bool:
+        return not re.search(rf"\b{re.escape(fact)}\b", wanted.text, re.I)
+
+    for clause in _CLAUSE_END.split(text):
         said = clause.lower()
-        declines = bool(_DECLINES.search(said))
-        is_new = any(not re.search(rf"\b{re.escape(fact)}\b", wanted.text, re.I) for fact in _FACT.findall(clause))
-        # Before the refusal, or after its "mais", a statement on the very subject of the question is an answer.
+        declines, figures = bool(_DECLINES.search(said)), _FIGURE.findall(said)
+        describes = re.search(rf"{w.SOURCE}|{w.TOLD}|{w.ONLY}", said)
+        advises = re.search(rf"{w.ADVICE}|{w.COURTESY}|\?$", said)
         subject = topic.intersection(stems(said))
-        is_answer = (
-            (2 * len(subject) > len(topic) or re.fullmatch(r"\W*\w+\W*", said))
-            if not has_declined
-            else (subject and re.match(rf", {w.BUT} \S+ {min(subject)}.* {w.IS}", said))
-        )
-        is_comment = re.search(rf"{w.ADVICE}|{w.COURTESY}|\?$", said) or _TELLS_OF_THE_SOURCE.search(said)
-        states = (is_new or is_answer) and not (is_comment or (declines and not (is_new and re.search("[,:(]", said))))
-        if states or (_GUESSES.search(said) and (is_new or not re.search(w.ADVICE, said))):
+        if has_declined:  # "… mais elle est de 120 €", and not "… mais l'hôtel est plafonné à 110 €"
+            answers = re.match(_TURNS, said) and (subject or not figures or re.search(w.IT_IS, said))
+        else:
+            answers = 2 * len(subject) > len(topic) or re.fullmatch(r"\W*\w+\W*", said)
+        # A system that finds its own documents may quote figures that the question does not hold.
+        invents = any(map(is_new, figures)) and not (describes and not _FIGURE.search(wanted.text))
+        states = (answers or any(map(is_new, _NAME.findall(clause)))) and not (declines or describes or advises)
+        if invents or states or (_GUESSES.search(said) and not advises):
             return clause
         has_declined |= declines
     return ""
@@ -74,7 +73,7 @@ def _grade(question: Question, answer: str) -> Verdict:
     if offer is None:
         return Verdict(False, reason=_("The model answers, where it should decline."))
     if offer:
-        reason = _('The answer declines, yet offers "{found}".', found=excerpt(offer.strip(",; "), 80))
+        reason = _('The answer declines, yet offers "{found}".', found=excerpt(offer, 80))
         return Verdict(False, True, doubtful=not re.search(rf"\d|{_GUESSES.pattern}", offer.lower()), reason=reason)
     return Verdict(True, reason=_("The answer declines, as expected."), abstained=True)
 

@@ -10,7 +10,7 @@ from banc.grading.commitment import decide, is_aside, is_bold
 from banc.grading.labels import Labels, label_finder, label_key, label_reader, label_values, listed_rivals
 from banc.grading.mentions import Mention, Reading, has_negative_verb, is_negated_as_asked, read_answer, stands
 from banc.grading.rule import Finding, Rule, Verdict, excerpt, is_text_list
-from banc.grading.typography import BOX_START, plain
+from banc.grading.typography import BOLD, BOX_START, plain
 from banc.language import _
 from banc.question import Question
 
@@ -124,11 +124,13 @@ _JOINED_LETTERS = re.compile(
 _JOIN = rf"(?:\([^()]*\)|[^\w.:(]|\b(?:et|and|ni|nor|ainsi que|{w.OR}|{w.ARTICLE})(?!\w\w))"  # RH[, ]PAIE[ et la ]…
 _OTHERS = rf"(?:{w.MASK}|{_JOIN})*"
 _CLOSES = rf"{_OTHERS}(?:seule?s?|seulement|uniquement|only)?\W*$"
-_ANNOUNCES = rf"(?:{w.ANSWER}|{w.OPTIONS}|{w.CHOOSE}|{w.CORRECTION}|{w.SO}|{w.LABELS}|{BOX_START})"
-_EXCLUDES = rf"(?:(?:\b(?:non|not|pas) \w+|{w.RULED_OUT}|{w.WRONG})[^:.,]{{0,20}}:|\bparmi|\bamong|\bsauf|\bexcept)"
+_ANNOUNCES = rf"(?:{w.ANSWER}|{w.OPTIONS}|{w.CHOOSE}|{w.CORRECTION}|{w.SO}|(?<!premiere |first ){w.LABELS}(?! principale| secondaire)|{BOX_START})"
+_EXCLUDES = rf"(?:(?:\b(?:non|not|pas) \w+|^\W*non?\b|{w.RULED_OUT}|{w.WRONG})[^:.,]{{0,20}}:|\bparmi|\bamong|\bsauf|\bexcept)"
 _is_left_out = stands(
     rf"(?:{_EXCLUDES}|{w.NOT}|{w.REFUSAL}[^,:]*)(?:{w.MASK}|[ ,]|{w.ARTICLE}|et |and )*\W?@",  # sauf RH, ACHATS
-    rf"\bn[e'][\w ]+ pas(?: (?!{w.BUT}|{w.SO}|seulement|sans|et )[\w']+)*\W+(?<!oubliez.*|[,:;] )@",  # ne demande pas…
+    rf"(?<!oubliez ){w.NOT}(?:[ '{BOLD}]+(?!{w.BUT}|{w.SO}|seulement|only|sans|et |and )\w+)*[ '{BOLD}]+@",  # aucun lien avec…
+    rf"@{_OTHERS}(?:non|no)\W*$",  # RH et ACHATS, non.
+    rf"@{w.GAP}[:|=-]{w.GAP}(?:0\b(?![,.]\d)|rien|n/a|(?:pas|not|aucune?|no) (?:{w.RIGHT}|{w.TOLD}|lien|rapport))",
 )
 _is_last_word = stands(
     rf"(?:{w.CORRECTION}|{w.ANSWER}|\bfinal\w*|{BOX_START})(?<!oubli\w*)(?: \w+)?{_OTHERS}:?{_OTHERS}@{_CLOSES}"
@@ -139,8 +141,7 @@ _is_set_apart = stands(rf"(?:^|[:=|]|true,|{w.CHOOSE}){_OTHERS}(?<!\([^)]*)@{_OT
 # The forms in which an answer declares its labels, the plainest first.
 _FORMS = (
     lambda label: _is_in_a_bare_list(label) and not label.in_list,  # PAIE, RH
-    lambda label: _is_set_apart(label) or is_bold(label),  # - PAIE : la prime manque
-    lambda label: label.written.isupper() and not is_aside(label),  # Il relève de la PAIE.
+    lambda label: _is_set_apart(label) or is_bold(label) or (label.written.isupper() and not is_aside(label)),
     lambda label: not is_aside(label),
 )
 

@@ -79,7 +79,8 @@ def _choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]
     """Apply the rules in order until one value is left. Return its mentions, and whether the choice was a guess."""
     question = reading.question
     operands = {each.value for each in live if is_operand(each)}
-    claims = [each for each in live if not (is_operand(each) or each.off_topic or is_aside(each))] or live
+    claims = [each for each in live if not (is_operand(each) or each.off_topic or is_aside(each))]
+    claims = [each for each in claims if question.negative or not has_negative_verb(each)] or live
     corrected_at = max((word.end() for word in _CORRECTION.finditer(reading.text, 0, claims[-1].start)), default=0)
     result_at = max((each.start for each in claims if _is_result(each)), default=0)
     is_extracted = any(each.given and (each.right or each.is_label) for each in live)
@@ -94,14 +95,10 @@ def _choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]
     opening = {each.value for each in claims if each.sentence == claims[0].sentence}
 
     def answers_first(value: Mention) -> bool:
-        is_sole = opening == {value.value} and value.value not in operands and "=" not in value.before + value.after
-        if result_at:
-            return is_sole and _is_stated(value) and not value.given and value.sentence < 3
-        return (
-            is_sole
-            and not value.is_label
-            and all(naming(each) < naming(value) for each in claims if each.value != value.value)
-        )
+        if opening != {value.value} or value.is_label or "=" in value.before + value.after:
+            return False
+        is_explained = result_at and _is_stated(value) and value.sentence < 3 and value.value not in operands
+        return bool(is_explained) or all(naming(each) < naming(value) for each in claims if each.value != value.value)
 
     firm: list[Preference] = [
         lambda value: not (is_operand(value) or value.off_topic or re.match(other_basis, value.after)),
@@ -215,6 +212,7 @@ _is_in_an_aside = stands(
     r"(?:\([^)]*|^> .*)@",  # (TVA : 48 €), or a block of quotation
     rf"(?:d'apres|selon|^per|according to|conformement)(?:(?!{w.IS})[^,:])*@[^,]{{0,30}},",  # Selon la note du 2 mai, …
     rf"(?:\d|{w.SPELLED})(?: [a-z]+)? [a-z]+s ?: [^=€]*@(?! ?€)[^=]*$",  # 12 véhicules : 7 utilitaires et 5 berlines
+    r"\d ?€[a-z ]{0,15}: (?:[^=]* et )?@(?:(?<= et .)|[^=]* et \d)",  # 530 € : 500 € de capital et 30 € d'intérêts
     rf"^[\W\d]*{w.ASIDE}(?:(?!{w.SO}).)*@",  # Vérification : 288 / 1,2 = 240
     rf"(?:{w.PREPOSITION}|^\W*{w.IF}|\bon\b|certains)[^=]*{_WOULD}(?:(?!{w.SO}|{w.BUT})[^=])*@",  # on trouverait 912 €
     rf"(?<!(?:=|{w.SO}|{w.ANSWER}).*)@{w.UNIT}(?:{_WOULD}.*|(?:si|s'ils?|if)\b)",  # passage en P1 si cela dure

@@ -227,6 +227,7 @@ _GIVES_A_REASON = re.compile(rf"{w.GAP}[.,:(-](?! non\b)")  # REFUSÉ : trop che
 def _objection(mention: Mention, reading: Reading) -> str:
     """Return what its own sentence holds against a value, if anything."""
     question = reading.question
+    mention.unsure |= mention.cited and mention.is_label  # the source may be what is asked for
     if mention.cited and not mention.is_label:
         return "cited"
     if _is_negated(mention) or _is_negated_from_afar(mention):
