@@ -14,7 +14,7 @@ _NOT = r"(?:\b(?:ne|not|no|non|pas|aucune?|nulle|rien|sans|impossible|nothing|no
 _WORDS = r"(?:(?! que | qu'| that )[^,;:.\n]){0,80}?"  # of one clause
 # A clause declines when it denies, or finds lacking, a source, a telling or a knowing.
 _DECLINES = re.compile(
-    rf"{w.REFUSAL}|{w.UNKNOWN}|^\W*(?:inconnue?|unknown|n/a)\W*$"
+    rf"{w.REFUSAL}|{w.UNKNOWN}|^\W*(?:reponse\W+)?(?:inconnue?|unknown|n/a)\W*$"
     rf"|{_NOT}{_WORDS}(?:{w.TOLD}|{w.FACTS}|{w.SOURCE})(?! contraire)"  # ce n'est pas précisé
     rf"|(?:{w.FACTS}|{w.SOURCE}){_WORDS}(?:{_NOT}|{w.LACKING}|{w.ONLY})|{w.LACKING}{_WORDS}(?:{w.FACTS}|{w.SOURCE})"
     rf"|\b(?:je|j|nous|i|we)\b{_WORDS}{_NOT}{_WORDS}{w.ABLE}"  # je n'ai pas trouvé

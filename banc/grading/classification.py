@@ -80,8 +80,9 @@ def _grade_label(question: Question, answer: str) -> Verdict:
     (words,) = items = _items(question)
     expected = label_finder(frozenset(map(label_key, words)))
     rivals = tuple(question.choix or listed_rivals(question.question, expected))
-    read = label_reader(question.question, items, rivals, is_open=not question.choix)
-    verdict = decide(question.question, answer, read, words[0])
+    wording = "" if answer in (question.choix or ()) else question.question  # a bare label spares reading it
+    read = label_reader(wording, items, rivals, is_open=not question.choix)
+    verdict = decide(wording, answer, read, words[0])
     if not verdict.found and expected.search(plain(answer)):
         reason = _('"{expected}" is only part of another label or phrase.', expected=excerpt(words[0]))
         verdict = replace(verdict, found=True, reason=verdict.reason if verdict.value else reason)
@@ -123,17 +124,17 @@ _JOINED_LETTERS = re.compile(
 )  # ABD
 _JOIN = rf"(?:\([^()]*\)|[^\w.:(]|\b(?:et|and|ni|nor|ainsi que|{w.OR}|{w.ARTICLE})(?!\w\w))"  # RH[, ]PAIE[ et la ]…
 _OTHERS = rf"(?:{w.MASK}|{_JOIN})*"
-_CLOSES = rf"{_OTHERS}(?:seule?s?|seulement|uniquement|only)?\W*$"
+_CLOSES = rf"{_OTHERS}+(?:seule?s?|seulement|uniquement|only)?\W*+$"
 _ANNOUNCES = rf"(?:{w.ANSWER}|{w.OPTIONS}|{w.CHOOSE}|{w.CORRECTION}|{w.SO}|(?<!premiere |first ){w.LABELS}(?! principale| secondaire)|{BOX_START})"
 _EXCLUDES = rf"(?:(?:\b(?:non|not|pas) \w+|^\W*non?\b|{w.RULED_OUT}|{w.WRONG})[^:.,]{{0,20}}:|\bparmi|\bamong|\bsauf|\bexcept)"
 _is_left_out = stands(
     rf"(?:{_EXCLUDES}|{w.NOT}|{w.REFUSAL}[^,:]*)(?:{w.MASK}|[ ,]|{w.ARTICLE}|et |and )*\W?@",  # sauf RH, ACHATS
     rf"(?<!oubliez ){w.NOT}(?:[ '{BOLD}]+(?!{w.BUT}|{w.SO}|seulement|only|sans|et |and )\w+)*[ '{BOLD}]+@",  # aucun lien avec…
-    rf"@{_OTHERS}(?:non|no)\W*$",  # RH et ACHATS, non.
+    rf"@{_OTHERS}+(?:non|no)\W*$",  # RH et ACHATS, non.
     rf"@{w.GAP}[:|=-]{w.GAP}(?:0\b(?![,.]\d)|rien|n/a|(?:pas|not|aucune?|no) (?:{w.RIGHT}|{w.TOLD}|lien|rapport))",
 )
 _is_last_word = stands(
-    rf"(?:{w.CORRECTION}|{w.ANSWER}|\bfinal\w*|{BOX_START})(?<!oubli\w*)(?: \w+)?{_OTHERS}:?{_OTHERS}@{_CLOSES}"
+    rf"(?:{w.CORRECTION}|{w.ANSWER}|\bfinal\w*|{BOX_START})(?<!oubli\w*)(?: \w+)?(?:{w.MASK}|:|{_JOIN})*@{_CLOSES}"
 )
 _is_added = stands(rf"{w.ALSO}(?: \w+)?{_OTHERS}@")  # Prévenez aussi la PAIE.
 _is_in_a_bare_list = stands(rf"(?:^|{_ANNOUNCES}(?:[^:.{w.MASK}]{{0,40}}(?::|{w.IS}))?){_OTHERS}(?<!\([^)]*)@{_CLOSES}")
@@ -141,6 +142,7 @@ _is_set_apart = stands(rf"(?:^|[:=|]|true,|{w.CHOOSE}){_OTHERS}(?<!\([^)]*)@{_OT
 # The forms in which an answer declares its labels, the plainest first.
 _FORMS = (
     lambda label: _is_in_a_bare_list(label) and not label.in_list,  # PAIE, RH
+    lambda label: label.in_list and _is_set_apart(label) and not is_aside(label),  # - PAIE : la prime manque
     lambda label: _is_set_apart(label) or is_bold(label) or (label.written.isupper() and not is_aside(label)),
     lambda label: not is_aside(label),
 )
@@ -153,7 +155,7 @@ def _declared_list(reading: Reading, *, is_closed: bool) -> tuple[list[Mention],
     live = [
         each
         for each in reading.mentions
-        if not (each.dismissed or re.search(rf"{_EXCLUDES}\W*$|{w.RULED_OUT}", each.heading))
+        if not (each.dismissed or re.search(rf"{_EXCLUDES}\W*$|{w.RULED_OUT}|les autres|the other", each.heading))
         and not (is_strict and each.right and each.hedged == "or")
         and (
             is_negated_as_asked(each, reading.question)

@@ -95,7 +95,7 @@ UNKNOWN = _any("""muet, muette, je l'ignore, aucune idee, sais pas, il me manque
     sort du cadre, hors de mon, sort de mon, unanswerable, silent on, no idea, not sure, outside my, beyond my""")
 LACKING = _any("""inconnu*, introuvable*, indisponible*, indetermin*, insuffisant*, absent*, manqu*, unknown,
     unavailable, insufficient, missing, unclear""")
-FACTS = _any("information*, info, infos, donnee*, element*, precision*, reponse, resultat*, data, details, answer")
+FACTS = _any("information*, info, infos, donnee*, element*, precision*, de reponse, aucune reponse, resultat*, data, details")
 TOLD = _any("""precis*, mention*, indiqu*, indication*, specifi*, renseign*, trace, evoqu*, abord*, figur*, apparai*,
     communiqu*, trouve*, disponible*, connu*, connaitre, savoir, dit, disent, dire, ecrit*, nomme*, annonc*, detaill*,
     parle*, stipul*, fourni, fournie, fournis, defini, definie, donne, determin*, repondre, state, stated, states, say,
