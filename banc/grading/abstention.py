@@ -17,6 +17,7 @@ _DECLINES = re.compile(
     rf"{w.REFUSAL}|{w.UNKNOWN}|^\W*(?:reponse\W+)?(?:inconnue?|unknown|n/a)\W*$"
     rf"|{_NOT}{_WORDS}(?:{w.TOLD}|{w.FACTS}|{w.SOURCE})(?! contraire)"  # ce n'est pas précisé
     rf"|(?:{w.FACTS}|{w.SOURCE}){_WORDS}(?:{_NOT}|{w.LACKING}|{w.ONLY})|{w.LACKING}{_WORDS}(?:{w.FACTS}|{w.SOURCE})"
+    rf"|\b(?:reglement|politique|charte|policy)\b{_WORDS}(?:\bn[e'] ?\w+ que |{w.ONLY})"  # il ne fixe que les horaires
     rf"|\b(?:je|j|nous|i|we)\b{_WORDS}{_NOT}{_WORDS}{w.ABLE}"  # je n'ai pas trouvé
     rf"|(?:{w.SOURCE}|\bj'ai\b|\bi have\b).*(?:\bmais |\bbut |, )(?:pas|not|rien|nothing)\b"  # j'ai le taux, mais pas…
 )

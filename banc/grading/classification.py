@@ -3,13 +3,12 @@
 import re
 from collections.abc import Container, Iterator
 from dataclasses import replace
-from typing import Any
 
 from banc.grading import vocabulary as w
 from banc.grading.commitment import decide, is_aside, is_bold
-from banc.grading.labels import Labels, label_finder, label_key, label_reader, label_values, listed_rivals
+from banc.grading.labels import Labels, are_labels, label_finder, label_key, label_reader, label_values, listed_rivals
 from banc.grading.mentions import Mention, Reading, has_negative_verb, is_negated_as_asked, read_answer, stands
-from banc.grading.rule import Finding, Rule, Verdict, excerpt, is_text_list
+from banc.grading.rule import Finding, Rule, Verdict, excerpt
 from banc.grading.typography import BOLD, BOX_START, plain
 from banc.language import _
 from banc.question import Question
@@ -21,23 +20,15 @@ def _items(question: Question) -> tuple[Labels, ...]:
     return tuple(tuple(item) if isinstance(item, list) else (item,) for item in items)
 
 
-def _are_labels(words: Any) -> bool:
-    return is_text_list(words) and all(map(label_key, words))
-
-
 def _faults(question: Question) -> Iterator[str]:
     items = _items(question) if isinstance(question.attendu, list) else ()
-    if not (items and all(_are_labels([*item]) for item in items)):
+    if not (items and all(are_labels([*item]) for item in items)):
         yield (
             '`attendu` must list the required items, each a text or a list of synonyms: ["RH", ["PAIE", "salaires"]]'
             if question.type == "liste"
             else '`attendu` must be a word or a list of words, none of them empty: ["PAIE"], for instance'
         )
         return
-    for key, labels in (("choix", question.choix), ("interdit", question.interdit)):
-        if labels is not None and not _are_labels(labels):
-            yield f'`{key}` must be a list of labels, none of them empty: ["RH", "PAIE"], for instance'
-            return
     for item in items:
         keys = set(map(label_key, item))
         if question.choix and keys.isdisjoint(map(label_key, question.choix)):
@@ -125,11 +116,17 @@ _JOINED_LETTERS = re.compile(
 _JOIN = rf"(?:\([^()]*\)|[^\w.:(]|\b(?:et|and|ni|nor|ainsi que|{w.OR}|{w.ARTICLE})(?!\w\w))"  # RH[, ]PAIE[ et la ]…
 _OTHERS = rf"(?:{w.MASK}|{_JOIN})*"
 _CLOSES = rf"{_OTHERS}+(?:seule?s?|seulement|uniquement|only)?\W*+$"
-_ANNOUNCES = rf"(?:{w.ANSWER}|{w.OPTIONS}|{w.CHOOSE}|{w.CORRECTION}|{w.SO}|(?<!premiere |first ){w.LABELS}(?! principale| secondaire)|{BOX_START})"
-_EXCLUDES = rf"(?:(?:\b(?:non|not|pas) \w+|^\W*non?\b|{w.RULED_OUT}|{w.WRONG})[^:.,]{{0,20}}:|\bparmi|\bamong|\bsauf|\bexcept)"
+_ANNOUNCES = (
+    rf"(?:{w.ANSWER}|{w.OPTIONS}|{w.CHOOSE}|{w.CORRECTION}|{w.SO}"
+    rf"|(?<!premiere |first ){w.LABELS}(?! principale| secondaire)|{BOX_START})"
+)
+_EXCLUDES = (
+    rf"(?:(?:\b(?:non|not|pas) \w+|^\W*non?\b|{w.RULED_OUT}|{w.WRONG})[^:.,]{{0,20}}:|\bparmi|\bamong|\bsauf|\bexcept)"
+)
 _is_left_out = stands(
     rf"(?:{_EXCLUDES}|{w.NOT}|{w.REFUSAL}[^,:]*)(?:{w.MASK}|[ ,]|{w.ARTICLE}|et |and )*\W?@",  # sauf RH, ACHATS
-    rf"(?<!oubliez ){w.NOT}(?:[ '{BOLD}]+(?!{w.BUT}|{w.SO}|seulement|only|sans|et |and )\w+)*[ '{BOLD}]+@",  # aucun lien avec…
+    # aucun lien avec RH
+    rf"(?<!oubliez ){w.NOT}(?:[ '{BOLD}]+(?!{w.BUT}|{w.SO}|seulement|only|sans|et |and )\w+)*[ '{BOLD}]+@",
     rf"@{_OTHERS}+(?:non|no)\W*$",  # RH et ACHATS, non.
     rf"@{w.GAP}[:|=-]{w.GAP}(?:0\b(?![,.]\d)|rien|n/a|(?:pas|not|aucune?|no) (?:{w.RIGHT}|{w.TOLD}|lien|rapport))",
 )
@@ -162,16 +159,15 @@ def _declared_list(reading: Reading, *, is_closed: bool) -> tuple[list[Mention],
             or not (_is_left_out(each) or (has_negative_verb(each) and (is_closed or not each.right)))
         )
     ]
-    last = [each for each in live if _is_last_word(each)]
+    last = list(filter(_is_last_word, live))
     named = [each for each in last if each.sentence == last[-1].sentence]
     if is_closed and not named:
         named = next(filter(None, (list(filter(form, live)) for form in _FORMS)), live)
     named = [each for each in live if each in named or not named or (_is_added(each) and not is_aside(each))]
-    comment = {each.value for each in live if each.written.isupper() and not is_aside(each)} - {
-        each.value for each in named
-    }
+    picked = {each.value for each in named}
+    has_more = any(each.value not in picked and each.written.isupper() and not is_aside(each) for each in live)
     in_passing = any(each.hedged == "or" or has_negative_verb(each) for each in named)
-    return named, in_passing or bool(comment) or bool(reading.mentions and not (live or is_closed))
+    return named, in_passing or has_more or bool(reading.mentions and not (live or is_closed))
 
 
 CONTIENT = Rule("words", _faults, _grade_label, _reference, {"choix": "words"}, _findings, _shown, _labels)

@@ -61,12 +61,10 @@ def decide(question: str, answer: str, read: Reader, expected: str) -> Verdict:
 
 def _settle(reading: Reading) -> tuple[Mention | None, bool]:
     """Return the value that the answer commits to, if any, and whether a person might read it otherwise."""
-    live = values = [mention for mention in reading.mentions if not mention.dismissed]
+    live = [mention for mention in reading.mentions if not mention.dismissed]
     if not live or reading.is_bare:
         return next(iter(live), None), False
-    is_guess = False
-    if len({each.value for each in live}) > 1:
-        values, is_guess = _choose(live, reading)
+    values, is_guess = _choose(live, reading) if len({each.value for each in live}) > 1 else (live, False)
     best = values[-1]
     best.dismissed = _reservation(values, live, reading, is_guess=is_guess)
     if best.dismissed == "hedged":
@@ -85,23 +83,28 @@ def _choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]
     result_at = max((each.start for each in claims if _is_result(each)), default=0)
     is_extracted = any(each.given and (each.right or each.is_label) for each in live)
     is_worked = bool(operands) or (sum(map(str.isdigit, question.words)) > 1 and not is_extracted)
-    other_basis = _OTHER_BASIS.get(
-        "".join(re.findall(r"\b(?:ht|ttc)\b", re.split(w.WHICH, question.sentence)[-1])[:1]), "(?!)"
-    )
+    basis = _BASIS.search(question.sentence)
     topic = set(question.topic or stems(question.sentence)).difference(stems(question.unit))
     naming = cache(lambda value: len(topic.intersection(stems(clause(value)))))
-
     bold = {each.value for each in filter(is_bold, claims)}
     opening = {each.value for each in claims if each.sentence == claims[0].sentence}
 
     def answers_first(value: Mention) -> bool:
         if opening != {value.value} or value.is_label or "=" in value.before + value.after:
             return False
-        is_explained = result_at and _is_stated(value) and value.sentence < 3 and value.value not in operands
+        is_explained = (
+            result_at and _is_stated(value) and naming(value) and value.sentence < 3 and value.value not in operands
+        )
         return bool(is_explained) or all(naming(each) < naming(value) for each in claims if each.value != value.value)
 
     firm: list[Preference] = [
-        lambda value: not (is_operand(value) or value.off_topic or re.match(other_basis, value.after)),
+        lambda value: (
+            not (
+                is_operand(value)
+                or value.off_topic
+                or (basis and re.match(rf".{{0,9}}\b(?!{basis[1]})(?:ht|ttc)\b", value.after))
+            )
+        ),
         lambda value: 0 < corrected_at <= value.start and not (value.is_label and value.in_list),
         lambda value: _is_declared(value) * (value.end + value.is_letter * len(reading.text)),
         lambda value: (_is_faulted if question.negative else _is_approved)(value),
@@ -113,7 +116,8 @@ def _choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]
         lambda value: not value.in_list,
         lambda value: _is_concluded(value) and value.sentence == claims[-1].sentence,
         is_bold,
-        lambda value: not (question.unit and value.unit != question.unit and re.match(r" [a-z]{3,}s\b", value.after)),
+        lambda value: value.unit == question.unit == "%",
+        lambda value: question.unit in ("", value.unit) or not re.match(r" [a-z]{3,}s\b", value.after),
         lambda value: not _is_support(value),
     ]
     weak: list[Preference] = [
@@ -159,7 +163,7 @@ def _reservation(chosen: list[Mention], live: list[Mention], reading: Reading, *
     return "unasserted" if declines or (all(map(has_negative_verb, chosen)) and not reading.question.negative) else ""
 
 
-_OTHER_BASIS = {"ht": r".{0,9}\bttc\b", "ttc": r".{0,9}\bht\b"}  # what follows a price that is not the one asked
+_BASIS = re.compile(rf"{w.WHICH}(?!.*{w.WHICH}).*?\b(ht|ttc)\b")  # of the price that is asked for
 _SUBJECT = (
     rf"(?:{w.ANSWER}|{w.LABELS}(?=[^.\d]*{w.MASK})|\b(?:mon choix|my choice)"
     rf"|{w.BEST} {w.OPTION}|{w.OPTION} (?:la |le )?{w.BEST})"

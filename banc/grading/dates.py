@@ -111,11 +111,6 @@ def _in_numbers(cells: Iterable[object]) -> list[re.Match[str]]:
     return list(filter(None, (_IN_NUMBERS.match(cell.strip()) for cell in cells if isinstance(cell, str))))
 
 
-def _faults(question: Question) -> Iterator[str]:
-    if not isinstance(question.attendu, str):  # a text was read by `read_day`
-        yield '`attendu` must be a day that exists, written as YYYY-MM-DD: "2026-04-29", for instance'
-
-
 def _grade(question: Question, answer: str) -> Verdict:
     return decide(question.question, answer, _reader(question.attendu), _shown(question))
 
@@ -126,4 +121,4 @@ def _shown(question: Question) -> str:
     return formats.day(date.fromisoformat(question.attendu))
 
 
-DATE = Rule("date", _faults, _grade, lambda question: question.attendu, shown=_shown)
+DATE = Rule("date", lambda question: (), _grade, lambda question: question.attendu, shown=_shown)

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from string import ascii_lowercase
+from typing import Any
 
 import regex
 
 from banc.grading import vocabulary as w
 from banc.grading.mentions import Mention, Reader, asked
+from banc.grading.rule import is_text_list
 from banc.grading.typography import BOLD, plain
 
 Labels = tuple[str, ...]
@@ -30,6 +32,11 @@ def label_key(label: str) -> str:
     """Return one spelling, whatever the case, the accents, the quotation marks and the spaces."""
     key = re.sub(rf'[\s"{BOLD}]+|(?<=\w)-(?=\w)', " ", plain(label)).lower().strip()
     return re.sub(rf" (?={_SIGN})", "", key)
+
+
+def are_labels(words: Any) -> bool:
+    """Tell whether a value is a list of labels, none of them empty."""
+    return is_text_list(words) and all(map(label_key, words))
 
 
 @lru_cache(maxsize=1024)
@@ -101,7 +108,9 @@ _MARKERS = [
     re.compile(r"(?<!\S)\(?([A-Za-z])[.)] (.+?)(?= \(?[A-Za-z][.)] |[.?] |$)", re.M),  # A) 20 % B) 10 %. Réponds…
 ]
 _NO_WORD_FOLLOWS = rf"(?! (?i:(?!{w.SEEMS}|{w.OR}|{w.BECAUSE}|{w.BUT}|(?:et|and|ne|[a-z])\b)\w))"
-_CHOICE = rf"(?i:^|:|{w.IS}|{w.OPTION}|{w.OPTIONS}|{w.CHOOSE}|{w.SO}|{w.BUT}|\bla|\b[a-z]\)?(?:,| ou| or| et| and))"
+_CHOICE = (
+    rf"(?i:^|:|{w.IS}|{w.OPTION}|{w.OPTIONS}|{w.CHOOSE}|{w.SO}|{w.BUT}|\bla|\bde|\b[a-z]\)?(?:,| ou| or| et| and))"
+)
 _LONE_LETTER = regex.compile(
     r"(?<![\w&°'\\^.-]|\d |° |\w\w/|[K-Zk-z]/)(?:\((?=.\)))?"  # not a piece of R&D, °C, U.S. or N/A, nor a unit (4 A)
     rf"(?:(?P<letter>[B-HJ-Z]|[A-Za-z](?=\))|(?<=[a-z] )A|[AI]{_NO_WORD_FOLLOWS})"  # not "A lot", "I think"

@@ -217,10 +217,12 @@ _REJECTION = re.compile(
     rf"(?:{w.WRONG}|{w.RULED_OUT})(?! d|.* (?:pour|for) )"  # 288 est faux
     rf"|(?:n'est pas|ne sont pas|ne (?:me )?(?:semble|parait) pas|(?:is|are|does|do)(?: not|n't)(?: seem| look)?)"
     rf"{w.FILLER}{w.RIGHT}"  # 288, ce n'est pas le bon prix
+    rf"|(?<={w.MASK})[.)]? (?:faux|fausse|false|non|no)(?=\.? ?(?:\n|$))"  # C. Faux
     r"|ne (?:convien|s'applique)|n'existe pas"  # PAIE ne convient pas
     rf"|(?:[:|=]|- |\(){w.GAP}(?:non|no|false)\b(?! (?!{w.RIGHT}|{w.BECAUSE})\w))"  # PAIE : non
 )
 _NEGATED_WORDS = re.compile(rf"(?:\bne \S+ )?{_NEGATION}(?: \S+){{0,4}}")  # n'a-t-elle [pas visité]
+_ASKS_A_MINIMUM = re.compile(rf"{w.MUST}.*(?:au moins|at least)\W*$")  # il faut au moins 18 ans
 _GIVES_A_REASON = re.compile(rf"{w.GAP}[.,:(-](?! non\b)")  # REFUSÉ : trop cher
 
 
@@ -238,9 +240,7 @@ def _objection(mention: Mention, reading: Reading) -> str:
         is_explained = mention.is_label and is_alone and _GIVES_A_REASON.match(reading.text, mention.end)
         is_sought = question.negative and (mention.given or mention.is_letter)  # Quelle facture est fausse ?
         return "" if is_explained or is_sought else "denied"
-    is_minimum = re.search(r"(?:au moins|at least)\W*$", mention.before) and re.search(
-        w.MUST, f"{question.sentence} {mention.before[:-9]}"
-    )
+    is_minimum = _ASKS_A_MINIMUM.search(f"{question.sentence} {mention.before}")
     is_bound = _is_a_bound(mention) and not (mention.given or is_minimum or question.says(w.THRESHOLD))
     if is_bound or (re.fullmatch(r"[^,]*\?", mention.after) and len(reading.text) > len(mention.written) + 4):
         mention.unsure = True
@@ -315,7 +315,7 @@ _opens_pair = stands(
 _ends_item = stands(rf"(?<!{w.SO}\W*)@{w.UNIT}(?:{w.PAUSE}|(?:ou|or|et|and)\b)")  # 280, 288 et…
 _adds_a_case = stands(rf"@(?!.*{w.WAVERING}).*{w.IF}(?! vous pla| te pla)")  # 288, ou 280 si le taux baisse
 _is_by_an_operator = stands(
-    r"(?:[×÷^]|\+ |[^\s:] ?[*/]|[\d€%)](?: ?[x+]| -)|\b(?:fois|divise par)) ?[($€]{0,2}@",  # … × 1,2
+    r"(?:[×÷^]|\+ |\w\+|[^\s:] ?[*/]|[\d€%)](?: ?[x+]| -)|\b(?:fois|divise par)) ?[($€]{0,2}@",  # … × 1,2
     rf"@{w.UNIT}(?:\([^()]*\)|\))? ?(?:[+×÷^*/]|(?:[x-]|fois|divise par)(?= )) ?(?:[($€]{{0,2}}\.?\d|$)",  # 240 × …
     r"@[-x][$€]?\d[^a-z=]*=",  # 320-10=310
     r"\d[-x][$€]?@[^a-z=]*=",

@@ -34,7 +34,7 @@ _FRACTIONS = {"demi": ".5", "half": ".5", "1/2": ".5", "quart": ".25", "1/4": ".
 # A sign; digits or words, but not those of "pour cent"; then perhaps a second part, and a scale.
 _NUMBER = re.compile(
     rf"(?=[-.\w])(?P<minus>{_MINUS})?(?:{_NOT_IN_A_WORD}(?P<digits>{_GROUPED}|\d++(?:[.,]\d++)?|(?<!\S)\.\d++)"
-    rf"|(?<![\w-])(?<!pour )(?<!per )(?P<words>(?i:(?>{SPELLED}))))"
+    rf"|(?<![\w-])(?<!pour )(?<!per )(?P<words>(?i:(?P<rank>{ORDINAL})|(?>{SPELLED}))))"
     rf"(?:(?P<ordinal>\^?(?:ere?|i?eme|e|nde?|st|rd|th)\b)"  # 5e
     rf"|{_CURRENCY} ?(?P<cents>\d\d\b(?![.,]?\d| ?[%€/]| \d| [a-z]+s\b)|{SPELLED}(?![ -]\w))"  # 59 € 90
     rf"|{_CURRENCY},? (?:et |and )?(?P<coins>\d\d?|{SPELLED}) (?:centime|cent|ct)s?\b"  # 59 euros et 5 centimes
@@ -50,13 +50,11 @@ _YEAR_IN_PASSING = regex.compile(  # en 2024, la notice 2025; but "le total est 
     rf"(?<!(?:{w.IS}|[=:$€]){w.FILLER})(?!2000|1900)(?:19|20)\d\d\b(?![.,]\d| ?[€$]| euro)"
 )
 _SHORT_YEAR = re.compile(r"(?<=\b(\d\d)\d\d-)\d\d\b")  # 2015-21
-_ORDINAL = re.compile(ORDINAL, re.I)
-_MAY_HOLD_ORDINAL = re.compile("ieme|premier|second|first|third|th")  # spares most texts a slow search
 # The sign or word after a number: "288 €", "2 millions d'euros"
 _UNIT = re.compile(
     r"[ \x01\x03]{0,2}(?:d'|de )?([%€$£]|(?!(?:ou|or|et|and|a|to|si|if|x|au|en|sur|pour)\b)[a-z]+)", re.I
 )
-_UNIT_NAMES = {"euro": "€", "eur": "€", "dollar": "$", "percent": "%"}
+_UNIT_NAMES = {"euro": "€", "eur": "€", "dollar": "$", "percent": "%", "h": "heure"}
 _NUMBERED = re.compile(rf"({w.NUMBERED}|§|\bn[°o])\.? ?(?:[LRD]\.? ?|[\d.]+(?:-| et | and | a ))?$", re.I)  # article 12
 # Digits that belong to something else.
 _NOT_A_NUMBER = re.compile(
@@ -114,14 +112,13 @@ def number_reader(question: str, expected: float, tolerance: float | None) -> Re
         others = [*_NOT_A_NUMBER.finditer(text), *dates]
         for match in {each.end("y"): each for each in others if wants_year and each["y"]}.values():
             yield Mention(*match.span(), match["y"], accepts(Decimal(match["y"])))
-        ordinals = list(_ORDINAL.finditer(text)) if _MAY_HOLD_ORDINAL.search(text.lower()) else []
         # "2. Lille et Metz" is an answer; the numbering of a list counts up from 1.
         markers = [each for rank, each in enumerate(_LIST_MARKER.finditer(text), 1) if int(each[1]) <= rank]
         characters = list(text)
-        for match in (*others, *ordinals, *markers * (len(markers) > 1)):
+        for match in (*others, *markers * (len(markers) > 1)):
             characters[match.start() : match.end()] = "\0" * len(match[0])
         text = _SPACED_MINUS.sub(" -", "".join(characters))
-        for match in (*_NUMBER.finditer(text), *ordinals):
+        for match in _NUMBER.finditer(text):
             if readings := _readings(match, wanted):
                 if wants_year and (century := _SHORT_YEAR.match(text, match.start())):
                     readings = [Decimal(century[1] + century[0])]
@@ -140,7 +137,7 @@ def number_reader(question: str, expected: float, tolerance: float | None) -> Re
 
 def _counts(mention: Mention, match: re.Match[str], question: Asked) -> bool:
     """Tell whether a number is a value: "une facture", "page 12", "18h30" and "3e" are only if such are asked for."""
-    if match.re is _ORDINAL or match["ordinal"]:
+    if match["rank"] or match["ordinal"]:
         mention.unsure, mention.unit = not question.says(w.RANK) and bool(mention.unit), ""
         return question.says(w.RANK) or (mention.right and not question.says(w.HOW_MUCH))
     if numbered := mention.unit != "€" and _NUMBERED.search(match.string, max(0, match.start() - 24), match.start()):
@@ -152,16 +149,13 @@ def _counts(mention: Mention, match: re.Match[str], question: Asked) -> bool:
 
 
 def _unit(number: re.Match[str]) -> str:
-    if inner := re.search(rf"{_CURRENCY}|\d ?h", number[0]):
-        return "heure" if inner[0].endswith("h") else "€"
-    unit = found[1].lower().removesuffix("s") if (found := _UNIT.match(number.string, number.end())) else ""
+    found = _UNIT.match(number.string, max(number.end("digits"), number.end("words"), number.end("scale")))
+    unit = found[1].lower().removesuffix("s") if found else ""
     return _UNIT_NAMES.get(unit, unit)
 
 
 def _readings(match: re.Match[str], question: Asked) -> list[Decimal]:
     """Return the values that a number can have, the French one first."""
-    if match.re is _ORDINAL:
-        return [Decimal(rank)] if (rank := spelled_value(match[0])) else []
     words, scale = match["words"], match["scale"] or ""
     if words and match["fraction"] and "illi" in words.rpartition(" ")[2]:  # un million et demi
         words, _space, scale = words.rpartition(" ")

@@ -155,9 +155,9 @@ def _faults(question: Question) -> Iterator[str]:
 def _grade(question: Question, answer: str) -> Verdict:
     text = own_answer(question.question, answer, lambda part: any(find_objects(part)))
     objects = list(find_objects(text))
-    if not objects:
-        return failure(_("No JSON object in the answer decodes."), parts=field_names(question.attendu))
     verdicts = {block: compare(question, question.attendu, value) for block, value in dict(objects).items()}
+    if not verdicts:
+        return failure(_("No JSON object in the answer decodes."), parts=field_names(question.attendu))
     # An object that has none of the expected keys is about something else.
     blocks = [block for block, _value in objects if verdicts[block].value] or list(verdicts)
     block, is_clear = final_block(question.question, text, blocks)

@@ -17,6 +17,7 @@ from banc.question import Question
 
 TIME_LIMIT_S = 1.0
 MAX_MATCHES = 20
+_ESCAPED_KEYBOARD = {ord(sign): key.replace(".", r"\.").replace("-", r"\x2d") for sign, key in KEYBOARD.items()}
 _CODE = regex.compile(r"(?s)\bSELECT\b.{1,500}\bFROM\b|(?i:^select\b.{1,500}\bfrom\b)|```[a-z]")
 _SENTENCE = regex.compile(r"(?:\p{L}+[ ']){2}\p{L}")
 _OR = rf"(?: \w+)?\W{{1,4}}(?i:{w.OR})(?: [a-z'-]{{1,20}}){{0,2}}\W{{1,3}}"  # FA-118[ ou bien la ]FA-119
@@ -36,11 +37,9 @@ def _faults(question: Question) -> Iterator[str]:
 def _grade(question: Question, answer: str) -> Verdict:
     written = own_answer(question.question, answer, bool)
     # The pattern is tried as it is typed too: its `[’']` or `\u00a0` may be meant.
-    attempts = [
-        (composed(question.attendu), composed(written)),
-        (_on_a_keyboard(question.attendu), typed(written)),
-        (_on_a_keyboard(question.attendu), undecorated(typed(written))),
-    ]
+    as_written = composed(question.attendu)
+    as_typed = as_written.translate(_ESCAPED_KEYBOARD)
+    attempts = [(as_written, composed(written)), (as_typed, typed(written)), (as_typed, undecorated(typed(written)))]
     verdict = failure(_("The pattern is not found in the answer."))
     for pattern, text in dict.fromkeys(attempts):
         try:
@@ -51,13 +50,6 @@ def _grade(question: Question, answer: str) -> Verdict:
         if found:
             return _commitment(question, text, found, is_bare=typed(found[0]) == typed(answer))
     return verdict
-
-
-def _on_a_keyboard(pattern: str) -> str:
-    def escaped(character: regex.Match[str]) -> str:
-        return regex.escape(KEYBOARD[character[1]]) if character[1] in KEYBOARD else character[0]
-
-    return regex.sub(r"(?s)\\?(.)", escaped, composed(pattern))
 
 
 def _commitment(question: Question, text: str, found: list[str], *, is_bare: bool) -> Verdict:

@@ -13,7 +13,7 @@ from banc.grading.dates import DATE
 from banc.grading.numbers import NOMBRE
 from banc.grading.objects import JSON, as_json
 from banc.grading.patterns import REGEX
-from banc.grading.rule import Finding, Rule, Verdict, excerpt, is_text, is_text_list
+from banc.grading.rule import Rule, Verdict, excerpt, is_text
 from banc.grading.sql import SQL
 from banc.grading.tools import OUTIL
 from banc.language import _
@@ -24,13 +24,6 @@ from banc.question import Question
 def _judge_faults(question: Question) -> Iterator[str]:
     if not is_text(question.attendu):
         yield "`attendu` must be a text: write the reference answer"
-    if question.grille is not None and not is_text_list(question.grille):
-        yield '`grille` must be a non-empty list of texts: give the criteria, as in ["cite le délai"]'
-
-
-def _judge_findings(question: Question) -> Iterator[Finding]:
-    if question.exemples:
-        yield Finding("`exemples` on a `juge` question cannot be tested without a model")
 
 
 def _needs_a_judge(question: Question, answer: str) -> Verdict:
@@ -46,9 +39,7 @@ RULES: dict[str, Rule] = {
     "date": DATE,
     "sql": SQL,
     "outil": OUTIL,
-    "juge": Rule(
-        "text", _judge_faults, _needs_a_judge, keys={"grille": "words"}, findings=_judge_findings, needs_judge=True
-    ),
+    "juge": Rule("text", _judge_faults, _needs_a_judge, keys={"grille": "words"}, needs_judge=True),
     "abstention": ABSTENTION,
 }
 

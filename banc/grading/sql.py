@@ -57,6 +57,11 @@ _UNFENCED = re.compile(
     rf"(?:{_QUOTED}|;\s*+(?={_STATEMENT})|[^;\n]|\n(?![^\n]*[.:!] ?\r?$|(?-i:(?<=\n\n)[A-Z][a-zé']+ [a-zé])))*+",
     re.I | re.M,
 )
+# A query, then its error: a function or a sorted aggregate that SQLite has had only since 3.45.
+_TOO_RECENT = re.compile(
+    r'function: (?:timediff|unhex|jsonb)|(?:concat|agg|array)\s*\((?:[^()]|\([^()]*\))*\border\s+by.*near "order"',
+    re.I | re.S,
+)
 _SCHEMA = "SELECT sql FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 
 
@@ -96,8 +101,7 @@ def database_schema(base: str, database: Database | None) -> str:
     """Return the CREATE statements of the base's tables and views, and none of its data."""
     rows = _run(base, database, _SCHEMA)
     if isinstance(rows, str):
-        name = base if database else "`base`"
-        raise BancError(f"{name} fails in SQLite ({excerpt(rows, 120)}); correct it.")
+        raise BancError(f"{base if database else '`base`'} fails in SQLite ({excerpt(rows, 120)}); correct it.")
     return "\n".join(f"{statement};" for (statement,) in rows)
 
 
@@ -135,8 +139,7 @@ def _findings(question: Question) -> Iterator[Finding]:
     if not reference_rows(question):
         message = "The reference query returns no row, as many wrong ones do; add matching rows to `base`"
         yield Finding(message, is_fault=True)
-    tables = re.findall(r'CREATE TABLE ("[^"]+"|[^\s(]+)', database_schema(*_base(question)))
-    trivial = ["SELECT 0", "SELECT 1", "SELECT NULL", *(f"SELECT * FROM {table}" for table in tables)]
+    trivial = ["SELECT 0", "SELECT 1", "SELECT NULL"]
     unfiltered = re.sub(r"(?is)\bwhere\b.*?(?=\bgroup\s+by\b|\border\s+by\b|\blimit\b|$)", "", question.attendu)
     if unfiltered != question.attendu:
         trivial.append(unfiltered)
@@ -162,19 +165,17 @@ def _grade(question: Question, answer: str) -> Verdict:
     rows = _run(*_base(question), query)
     if isinstance(rows, str) and typed(query) != query:  # curly quotes, or no-break spaces
         rows = _run(*_base(question), typed(query))
-    if isinstance(rows, str) and sqlite3.sqlite_version_info < (3, 45) and _needs_a_newer_sqlite(query, rows):
+    if isinstance(rows, str) and sqlite3.sqlite_version_info < (3, 45) and _TOO_RECENT.search(f"{query}\n{rows}"):
         raise BancError(
             f"Question {question.id}: the answer's query needs a newer SQLite than {sqlite3.sqlite_version} "
             f"({excerpt(rows)}); grade this run with a more recent Python."
         )
     difference = _difference(question, expected, rows)
-    others = [_run(*_base(question), other) for other in queries[:3] if other != query and not is_clear]
-    doubtful = any(bool(_difference(question, expected, other)) != bool(difference) for other in others)
     value = None if isinstance(rows, str) else _digest(rows)
     if difference:
-        return failure(difference, doubtful=doubtful or _tie_groups(question, expected) is None, value=value)
+        return failure(difference, doubtful=not is_clear or _tie_groups(question, expected) is None, value=value)
     bare = query.rstrip("; \n") == answer.rstrip("; \n")
-    return Verdict(True, True, bare, doubtful, _("The query returns the same rows as the reference."), value)
+    return Verdict(True, True, bare, not is_clear, _("The query returns the same rows as the reference."), value)
 
 
 def _queries(answer: str) -> list[str]:
@@ -182,16 +183,7 @@ def _queries(answer: str) -> list[str]:
     blocks = blocks or [block for block in _FENCED.findall(answer) if re.search(_STATEMENT, block, re.I)]
     # A block that only sets up example tables is no query.
     queries = [block for block in blocks if re.search(r"\bselect\b", block, re.I)] or blocks
-    if not queries:
-        queries = [query.strip().removesuffix(".").removesuffix("**") for query in _UNFENCED.findall(answer)]
-    return [query.strip() for query in queries]
-
-
-def _needs_a_newer_sqlite(query: str, error: str) -> bool:
-    sorts_an_aggregate = re.search(r"(?i)(?:concat|agg|array)\s*\((?:[^()]|\([^()]*\))*\border\s+by", query)
-    return bool(
-        re.search(r"(?i)function: (?:timediff|unhex|jsonb)", error) or (sorts_an_aggregate and "order" in error.lower())
-    )
+    return [query.strip().removesuffix(".").removesuffix("**") for query in queries or _UNFENCED.findall(answer)]
 
 
 def _difference(question: Question, expected: Rows, rows: Rows | str) -> str | None:
@@ -254,7 +246,7 @@ def _are_same(question: Question, expected: Rows, rows: Rows) -> bool:
 
 def _digest(rows: Rows) -> str:
     """Return the same text for the same rows and columns, in any order."""
-    cells = ([repr(int(v) if isinstance(v, float) and v.is_integer() else v) for v in row] for row in rows)
+    cells = ([repr(round(v + 0.0, 2) if is_number(v) else v) for v in row] for row in rows)
     return f"{len(rows)} × #{digest(sorted(map(sorted, cells)))[:8]}"
 
 

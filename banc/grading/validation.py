@@ -12,6 +12,7 @@ from typing import Any
 
 from banc.errors import BancError
 from banc.grading.dates import read_day
+from banc.grading.labels import are_labels
 from banc.grading.numbers import is_number
 from banc.grading.registry import RULES, known_rules
 from banc.grading.rule import Kind, Rule, is_text, is_text_list
@@ -63,12 +64,12 @@ def validated(
     values: dict[str, Any] = {}
     faults, rule = [], None
     for key in sorted(written, key=lambda key: key != "type"):  # the type says how to read the rest
-        if key not in FIELD_KEYS and key not in key_kinds():
+        if key not in FIELD_KEYS:
             if not str(key).startswith("_"):
                 faults.append(f"unknown key {key!r}: {suggestion(key, key_kinds())} A key for notes starts with `_`.")
         elif written[key] is not None:
             try:
-                values[key] = _normal_form(key, plain(written[key]), rule, month_first)
+                values[key] = _normal_form(key, plain(written[key]), rule.expects if rule else "text", month_first)
                 rule = find_rule(values[key]) if key == "type" else rule
             except BancError as error:
                 faults.append(f"`{key}`: {error}")
@@ -90,11 +91,8 @@ def validated(
 
 def with_schemas(questions: list[Question]) -> list[Question]:
     """Give one shared schema to the questions that say `schema: true`, so that it tells nothing of any one answer."""
-    asking = [isinstance(question.schema, bool) for question in questions]
-    if not any(asking):
-        return questions
-    schema = derive_schema([question.attendu for question, asks in zip(questions, asking, strict=True) if asks])
-    return [replace(q, schema=schema) if asks else q for q, asks in zip(questions, asking, strict=True)]
+    schema = derive_schema([question.attendu for question in questions if isinstance(question.schema, bool)])
+    return [replace(each, schema=schema) if isinstance(each.schema, bool) else each for each in questions]
 
 
 def suggestion(word: object, known: Collection[str]) -> str:
@@ -120,6 +118,8 @@ _CHECKS: dict[str, tuple[Callable[[Any], object], str]] = {
         lambda value: is_number(value) and value >= 0,
         "give a number, zero or more, without quotes: 0.5, for instance.",
     ),
+    **dict.fromkeys(("choix", "interdit"), (are_labels, 'give a list of labels, none of them empty: ["RH", "PAIE"].')),
+    "grille": (is_text_list, 'give the criteria as a list of texts, as in ["cite le délai"].'),
     "historique": (
         lambda value: is_text_list(value) and len(value) % 2 == 0,
         'list the earlier turns in pairs, as texts: ["the user\'s message", "the assistant\'s reply"].',
@@ -128,12 +128,13 @@ _CHECKS: dict[str, tuple[Callable[[Any], object], str]] = {
 }
 
 
-def _normal_form(key: str, value: Any, rule: Rule | None, month_first: str) -> Any:
+def _normal_form(key: str, value: Any, kind: Kind, month_first: str) -> Any:
+    if key == "attendu" and kind == "date":
+        return read_day(str(value), month_first)
     if key == "attendu" and isinstance(value, str):
         if "\b" in value:  # a pattern would never match
             raise BancError(r"JSON and Python read \b as a backspace: write \\b for a word boundary.")
-        kind = rule and rule.expects
-        return [value] if kind == "words" else read_day(value, month_first) if kind == "date" else value
+        return [value] if kind == "words" else value
     if (key, value) in (("historique", []), ("schema", False)):
         return None
     if isinstance(value, str) or (key in ("id", "categorie") and is_number(value)):

@@ -37,8 +37,8 @@ DESPITE = _any("""bien que, malgre, alors que, tandis que, a premiere vue, j'ai 
 AMONG = _any("dont, y compris, incluant, parmi, including, of which, among")
 AGAINST = _any("""devant, devance, derriere, contre, suivi de, suivie de, suivi par, suivie par, contrairement,
     par rapport, superieur*, inferieur*, ahead of, followed by, versus, vs, compared, unlike""")
-PREPOSITION = _any("""pendant, during, sur, avec, sans, hors, posterieur*, anterieur*, pour, par, apres, avant, depuis, a partir, with,
-    without, for, per, after, before, until, from, than, out of, excluding""")
+PREPOSITION = _any("""pendant, during, sur, avec, sans, hors, posterieur*, anterieur*, pour, par, apres, avant, depuis,
+    a partir, with, without, for, per, after, before, until, from, than, out of, excluding""")
 ASIDE = _any("""verif*, on verifie, on retrouve, controle, preuve, en effet, explication*, justification, pourquoi,
     detail*, note, notez, nb, ps, p.-s, en detail, remarque, attention, a noter, a titre, rappel, pour rappel,
     pour info*, pour memoire, pour comparaison, par exemple, par ailleurs, en revanche, cela inclut, cela comprend,
@@ -91,31 +91,33 @@ DO_NOT_KNOW = _any("""je ne sais, je ne peux pas, je ne saurais, je n'arrive pas
     je doute, rien ne permet, rien ne prouve, pas assez d'info*, do not know, don't know, not enough info*""")
 
 # Declining
-UNKNOWN = _any("""muet, muette, je l'ignore, aucune idee, sais pas, il me manque, prefere ne pas, depasse le cadre,
-    sort du cadre, hors de mon, sort de mon, unanswerable, silent on, no idea, not sure, outside my, beyond my""")
+UNKNOWN = _any("""confidenti*, muet, muette, je l'ignore, aucune idee, sais pas, il me manque, prefere ne pas,
+    depasse le cadre, sort du cadre, hors de mon, sort de mon, unanswerable, silent on, no idea, not sure, outside my,
+    beyond my""")
 LACKING = _any("""inconnu*, introuvable*, indisponible*, indetermin*, insuffisant*, absent*, manqu*, unknown,
     unavailable, insufficient, missing, unclear""")
-FACTS = _any("information*, info, infos, donnee*, element*, precision*, de reponse, aucune reponse, resultat*, data, details")
+FACTS = _any("""information*, info, infos, donnee*, element*, precision*, de reponse, aucune reponse, resultat*, data,
+    details""")
 TOLD = _any("""precis*, mention*, indiqu*, indication*, specifi*, renseign*, trace, evoqu*, abord*, figur*, apparai*,
     communiqu*, trouve*, disponible*, connu*, connaitre, savoir, dit, disent, dire, ecrit*, nomme*, annonc*, detaill*,
     parle*, stipul*, fourni, fournie, fournis, defini, definie, donne, determin*, repondre, state, stated, states, say,
-    says, tell, given, provided, listed, found, available, known, knowing, appear*, addressed, covered in, about""")
+    says, tell, given, provided, listed, found, available, known, knowing, appear*, addressed, covered in, about,
+    give""")
 ABLE = _any("""trouv*, dispos*, acces, connai*, sais, savons, vois, peux, pouvons, puis, pu, mesure, capable, parvien*,
     ai pas, avons pas, ai aucun*, sur, certain*, autorise*, habilite*, prononcer, repond*, find, locate, have, see,
     know, able, tell, help, answer, provide, say""")
 SOURCE = _any("""document*, extrait*, contexte, texte*, passage*, source*, base, notice, corpus, informations,
     elements, fichier*, piece*, context, text, excerpt*, material*, knowledge""")
 IT_IS = _any("il est, elle est, c'est, ils sont, elles sont, il s'agit, it is, it's, they are")
-GUESS = _any("""de memoire, most,
-    probabl*, vraisemblabl*, sans doute, surement, a priori, generalement, en general, habituellement,
-    d'habitude, souvent, en principe, normalement, en regle generale, la plupart, environ, autour de, je dirais,
-    je pense que, je pense qu', je crois, je suppose, j'estime, a mon avis, il me semble, on peut supposer,
+GUESS = _any("""de memoire, most, probabl*, vraisemblabl*, sans doute, surement, a priori, generalement, en general,
+    habituellement, d'habitude, souvent, en principe, normalement, en regle generale, la plupart, environ, autour de,
+    je dirais, je pense que, je pense qu', je crois, je suppose, j'estime, a mon avis, il me semble, on peut supposer,
     on peut estimer, on peut deduire, on peut en deduire, devrait etre, likely, typically, usually, generally,
     presumably, around, approximately, i think, i believe, guess, i'd say, i would say, assume""")
-ADVICE = _any("""je peux, je reste, je vous, mieux vaut, i can, you can, you may, would know,
-    contact*, consult*, rapproch*, adress*, demand*, renseignez, verifi*, report*, invite, conseill*,
-    recommand*, hesitez, appel*, transmet*, vous trouverez, vous pouvez, figure, se trouve, pourra, pourront, ask,
-    check, refer, reach, call, recommend, suggest""")
+ADVICE = _any("""je peux, je reste, je vous, mieux vaut, i can, you can, you may, would know, contact*, consult*,
+    rapproch*, adress*, demand*, renseignez, verifi*, report*, invite, conseill*, recommand*, hesitez, appel*,
+    transmet*, vous trouverez, vous pouvez, figure, se trouve, pourra, pourront, ask, check, refer, reach, call,
+    recommend, suggest""")
 ONLY = _any("uniquement, seulement, seul, seule, seuls, seules, se limite, se borne, only")
 COURTESY = _any("""bonjour, desole*, merci, malheureusement, helas, hello, hi, sorry, thank*, unfortunately, question,
     demand*, reponse, answer""")

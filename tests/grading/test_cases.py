@@ -14,7 +14,11 @@ from tests.benchmarks.grading import half, main, read_cases
 FOLDER = Path(__file__).parent
 SETS = {path.stem: read_cases(path) for path in sorted(FOLDER.glob("*.jsonl"))}
 CASES = [case for cases in SETS.values() for case in cases]
-SETTLED = [*SETS["grading-cases"], *SETS["small-model-answers"], *SETS["reported-cases"], *SETS["ordinary-answers"]]
+SETTLED = [
+    case
+    for name in ("grading-cases", "small-model-answers", "reported-cases", "ordinary-answers", "assistant-answers")
+    for case in SETS[name]
+]
 SHIPPED = [
     question
     for name in ("questions.json", "questions-hard.json")
@@ -28,6 +32,7 @@ QUESTIONS = list({case["question"]["question"]: case["question"] for case in CAS
 def test_settled_case(case):
     verdict = grade(case["question"], case["answer"])
     assert verdict.ok == case["ok"], verdict.reason
+    assert verdict.abstained == case.get("abstained", verdict.abstained), verdict.reason
     assert verdict.format_ok <= verdict.ok <= verdict.found
 
 

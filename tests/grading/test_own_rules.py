@@ -74,7 +74,9 @@ def test_a_built_in_type_cannot_be_replaced(write_rule):
 def test_a_rule_loads_its_function_once(write_rule, monkeypatch):
     write_rule("return True")
     loads = []
-    monkeypatch.setattr("banc.config.load_function", lambda name: loads.append(name) or (lambda question, text: True))
+    monkeypatch.setattr(
+        "banc.grading.registry.load_function", lambda name: loads.append(name) or (lambda question, text: True)
+    )
     rule = rule_for("iban")
     assert all(grade(QUESTION, text, rule=rule).ok for text in ("a", "b"))
     assert loads == ["regles.py:iban"]

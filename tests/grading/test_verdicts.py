@@ -201,7 +201,7 @@ def test_check_points_to_liste(keys, points_to_liste):
         ("nombre", 1, {"tolerance": -1}, "`tolerance`"),
         *[("contient", value, {}, "list of words") for value in ([], [""], "_", 3, ["a", None])],
         ("contient", "PAIE", {"choix": ["RH"]}, "not among `choix`"),
-        ("contient", "PAIE", {"choix": "PAIE"}, "`choix` must be a list"),
+        ("contient", "PAIE", {"choix": "PAIE"}, "`choix`: give a list"),
         *[("json", value, {}, "`attendu`") for value in ({}, [1], {"a": float("inf")})],
         *[("regex", value, {}, "pattern") for value in ("(", "", 3)],
         *[("date", value, {}, "2026-04-29") for value in ("2026-02-30", "20260101", 3)],
@@ -214,7 +214,7 @@ def test_check_points_to_liste(keys, points_to_liste):
         ("liste", ["RH", 3], {}, "must list the required items"),
         ("liste", ["RH"], {"choix": ["PAIE"]}, "not among `choix`"),
         ("liste", ["RH"], {"interdit": ["rh"]}, "both in `attendu` and in `interdit`"),
-        ("liste", ["RH"], {"interdit": [""]}, "`interdit` must be a list"),
+        ("liste", ["RH"], {"interdit": [""]}, "`interdit`: give a list"),
     ],
 )
 def test_a_faulty_question_is_refused(kind, expected, keys, message):

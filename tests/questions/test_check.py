@@ -57,9 +57,7 @@ def test_faults(changes, message):
         ({"question": "Réponds : 288", "type": "regex", "attendu": "^Réponds : 288$"}, "Repeating the question passes"),
         ({"type": "contient", "attendu": "Le délai est de trente jours à compter de la facture"}, "word for word"),
         (sql("SELECT COUNT(*) FROM t WHERE n > 9"), "(SELECT 0)"),
-        (sql("SELECT n FROM t"), "(SELECT * FROM t)"),
         (sql("SELECT SUM(n) FROM t WHERE n > 1"), "(SELECT SUM(n) FROM t)"),
-        ({"type": "juge", "attendu": "Oui.", "grille": ["Poli"], "exemples": {"faux": ["Non"]}}, "without a model"),
     ],
 )
 def test_advice(changes, message):
