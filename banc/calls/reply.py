@@ -67,8 +67,8 @@ _SENTENCES = {
     },
     "fatal": {  # no question will get through
         "swapped": N_(
-            "The server now answers as {name}, and the stored answers came from {detail}. To measure it afresh, use a "
-            "new folder (--out), or give the model the name that the server now uses."
+            "The server now answers as {name}, and the stored answers came from {detail}. To measure it afresh, give "
+            "it a new name (--name), or use a new folder (--out)."
         ),
         "max_calls": N_("max_calls is reached. Rerun to go on."),
         "budget": N_("The next call would go over the budget. Rerun to go on."),

@@ -222,4 +222,4 @@ def _graded(case: _Case, text: str, calls: tuple[tuple[str, Any], ...], language
         named = [{"name": name, "arguments": arguments} for name, arguments in calls]
         return grade(case.question, text, named, case.rule)
     except BancError as fault:
-        return Ungraded("question_fault", f"{_('The question is at fault.')} {fault}")
+        return Ungraded("question_fault", str(fault))
