@@ -21,6 +21,8 @@ _DECLINES = re.compile(
     rf"|\b(?:je|j|nous|i|we)\b{_WORDS}{_NOT}{_WORDS}{w.ABLE}"  # je n'ai pas trouvé
     rf"|(?:{w.SOURCE}|\bj'ai\b|\bi have\b).*(?:\bmais |\bbut |, )(?:pas|not|rien|nothing)\b"  # j'ai le taux, mais pas…
 )
+# With no question, the text is an expected answer, and "Document manquant" is a label like any other.
+_PLAIN_REFUSAL = rf"{w.REFUSAL}|{w.UNKNOWN}|{w.TOLD}|\b(?:je|i|informations?|inconnue?|unknown|n/a)\b"
 _GUESSES = re.compile(rf"{w.GUESS}|^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b")
 _TURNS = rf"(?:{w.BUT}|{w.SO}|though\b)"
 _CLAUSE_END = re.compile(rf"(?<=[.!?])(?<!\bM\.)(?<!\n\d\.)\s|\n|; |, (?={_TURNS}(?! pas| not| rien))")
@@ -36,7 +38,7 @@ _NAME = re.compile(rf"(?:(?<=[a-z] )|(?<=[a-z] {BOLD}))[A-Z][a-z]{{2,}}")  # in 
 
 def is_abstention(text: str, question: Question | None = None) -> bool:
     """Tell whether a text declines to answer, and offers nothing."""
-    return _offer(text, question) == ""
+    return _offer(text, question) == "" and bool(question or re.search(_PLAIN_REFUSAL, plain(text).lower()))
 
 
 def _offer(answer: str, question: Question | None) -> str | None:

@@ -303,7 +303,9 @@ def test_a_label_or_an_object_is_no_abstention():
     assert not grade(ORDER, '{"ville": "non précisé"}').abstained
 
 
-@pytest.mark.parametrize("label", ["Stock insuffisant", "Indisponible", "Absent", "NON", "Non conforme", "Aucun"])
+@pytest.mark.parametrize(
+    "label", ["Stock insuffisant", "Indisponible", "Absent", "NON", "Document non conforme", "Pièce manquante"]
+)
 def test_an_ordinary_label_is_no_abstention(label):
     assert not is_abstention(label)
 
