@@ -39,7 +39,7 @@ def are_labels(words: Any) -> bool:
     return is_text_list(words) and all(map(label_key, words))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def label_finder(keys: frozenset[str]) -> re.Pattern[str]:
     """Compile the search for whole labels, longest first: NON CONFORME is not CONFORME, nor Saint-Denis Denis."""
     spellings = [
@@ -52,7 +52,7 @@ def label_finder(keys: frozenset[str]) -> re.Pattern[str]:
     )
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def label_values(items: tuple[Labels, ...], rivals: Labels) -> dict[str, str]:
     """Return the label that each spelling stands for. `items` are the expected labels, each with its synonyms."""
     values = {key: key for key in map(label_key, rivals)}
@@ -62,7 +62,7 @@ def label_values(items: tuple[Labels, ...], rivals: Labels) -> dict[str, str]:
     return values
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def label_reader(question: str, items: tuple[Labels, ...], rivals: Labels, *, is_open: bool = False) -> Reader:
     """Return the function that finds the labels of an answer. If the list is open, any name may be a rival too."""
     values = dict(label_values(items, rivals))
@@ -198,7 +198,7 @@ _ACRONYM = re.compile(
 )
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def listed_rivals(question: str, expected: re.Pattern[str]) -> tuple[str, ...]:
     """Return the labels that the question lists together with an expected one, or else those of its family."""
     text = re.sub(rf'" ?(?=[,;/.?])| ?" ?|{BOLD}', " ", plain(question)).replace("  ", " ").replace(" ,", ",")

@@ -91,7 +91,7 @@ _TOPIC = re.compile(rf"{w.WHICH}(.{{0,80}}?)(?=[?.,:(\d]|$|{w.IF}|\b(?:avec|pour
 _COUNTED = re.compile(r"(?:combien (?:de |d')|how many )([a-z]+)|en %|pourcentage")  # Combien de [jours]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def asked(question: str) -> Asked:
     """Read what a question asks for."""
     text = plain(question).lower()
@@ -167,7 +167,7 @@ def read_answer(question: str, answer: str, read: Reader, *, may_quote: bool = F
     return reading
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _given(read: Reader, question: str) -> set[str]:
     return {mention.value for mention in read(plain(question)) if not mention.is_letter}
 

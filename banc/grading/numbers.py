@@ -100,7 +100,7 @@ def canonical(number: Decimal) -> str:
     return f"{number:f}" if abs(number.adjusted()) < 30 else str(number)
 
 
-@lru_cache(maxsize=1024, typed=True)
+@lru_cache(maxsize=4096, typed=True)
 def number_reader(question: str, expected: float, tolerance: float | None) -> Reader:
     """Return the function that finds the numbers of an answer to this question."""
     accepts, wanted = acceptance(expected, tolerance), asked(question)

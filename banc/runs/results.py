@@ -207,7 +207,7 @@ def _automatic_verdict(case: _Case, reply: Reply | None, judge: Judge | None) ->
     else:
         verdict = judge.verdict(case.question, reply.text) if judge else Ungraded.not_judged()
         if isinstance(verdict, Verdict):
-            verdict = replace(verdict, abstained=is_abstention(reply.text))
+            verdict = replace(verdict, abstained=is_abstention(reply.text, case.question))
     if isinstance(verdict, Verdict) and reply.status == "truncated":
         return replace(verdict, format_ok=False, doubtful=True, reason=f"{_('Cut off.')} {verdict.reason}")
     if isinstance(verdict, Verdict) and UNCHECKED in reply.departures:
