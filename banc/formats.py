@@ -1,12 +1,9 @@
-"""How figures are written, in the reader's language."""
+"""How figures, lists and long texts are written, in the reader's language."""
 
 import json
 import math
 from collections.abc import Iterable
 from typing import Any
-
-from babel.dates import format_date
-from babel.numbers import get_currency_symbol
 
 from banc.language import _, current_language, filled
 
@@ -52,6 +49,8 @@ def money(amount: float | None, currency: str | None) -> str:
     decimals = len(f"{float(f'{amount:.3g}'):.12f}".rstrip("0").partition(".")[2])
     unit = currency if isinstance(currency, str) else ""
     if current_language() != "en":
+        from babel.numbers import get_currency_symbol  # slow to import, and of no use in English
+
         unit = get_currency_symbol(unit, current_language())
     return _("{amount} {currency}", amount=number(amount, max(2, decimals)), currency=unit).strip()
 
@@ -61,6 +60,8 @@ def day(moment: Any) -> str:
         return UNKNOWN
     if current_language() == "en":
         return f"{moment:%Y-%m-%d}"
+    from babel.dates import format_date
+
     return format_date(moment, "d'er' MMMM y" if moment.day == 1 else "long", current_language())
 
 
@@ -69,6 +70,7 @@ def days(first: Any, last: Any) -> str:
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
+    """Join the first names, and count the others."""
     names = list(names)
     shown = ", ".join(names[:most])
     return _("{names} and {count:,} more", names=shown, count=len(names) - most) if len(names) > most else shown

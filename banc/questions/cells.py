@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from banc.errors import BancError
+from banc.formats import as_text
 from banc.grading.dates import day_parts, read_day
 from banc.grading.rule import Kind
 from banc.grading.validation import plain
@@ -42,8 +43,6 @@ def read_cell(value: Any, kind: Kind, question: str = "", month_first: str = "")
         value = _checked_against_display(value, kind)
     if isinstance(value, date | time | timedelta) and kind != "date":
         raise BancError(f"the spreadsheet made a date or a time of it, {value}. {AS_TEXT}")
-    if isinstance(value, int | float) and kind == "date":
-        raise BancError(f"{value:.15g} is a number, not a day: format the cell as a date, or write it as 2026-04-29.")
     if kind in ("words", "text"):
         value = _as_typed(value, question)
     if not isinstance(value, str) or kind == "text":
@@ -129,7 +128,7 @@ def cell_text(value: Any) -> str:
         hours, seconds = divmod(round(abs(value.total_seconds())), 3600)
         return f"{'-' * (value.days < 0)}{hours}:{seconds // 60:02}:{seconds % 60:02}".removesuffix(":00")
     if isinstance(value, list | dict):
-        return json.dumps(plain(value), ensure_ascii=False)
+        return as_text(plain(value))
     return str(value)
 
 
@@ -175,20 +174,9 @@ def _checked_against_display(cell: Formatted, kind: Kind) -> float | str:
             return shown
         if re.fullmatch("0+", cell.number_format):
             return text
-    elif "%" in text:
-        raise _percentage(f"{number * 100:.10g}".replace(".", ","), number)
-    elif kind == "number":
-        raise BancError(
-            f"it holds {number:.15g} and shows it rounded or scaled, as {text}: "
-            "round the value, as with =ROUND(…; 2), or show it whole."
-        )
-    raise BancError(f"it holds {number:.15g} and shows it in the format {cell.number_format}. {AS_TEXT}")
-
-
-def _percentage(shown: str, fraction: float) -> BancError:
-    return BancError(
-        f"{shown} % may mean {shown} or {fraction:.10g}: write what the answer must say, "
-        "without %, in a cell formatted as Text."
+    raise BancError(
+        f"it holds {number:.15g} and shows it in the format {cell.number_format}, as {text}: "
+        "write what the answer must say, without %, in a cell formatted as Text."
     )
 
 
@@ -217,14 +205,14 @@ def _object(text: str) -> Any:
 def _number(text: str) -> float:
     if SHORTENED_CODE.fullmatch(text):
         raise BancError(f"{text} is a long number as a spreadsheet rounds it: write all its digits.")
-    digits = _digits(text.strip("%"))
+    digits = _digits(text)
     readings = _readings(digits)
     if not readings:
-        raise BancError(f"{reprlib.repr(text)} is not a number: write one alone, such as 59,90 or 1 350.")
+        raise BancError(
+            f"{reprlib.repr(text)} is not a number: write what the answer must say, without %, as in 59,90."
+        )
     if len(readings) > 1:
         raise BancError(f"{text} has two readings: write {digits}0 for the decimal number, or {readings[1]:.0f}.")
-    if "%" in text:
-        raise _percentage(digits, readings[0] / 100)
     return readings[0]
 
 

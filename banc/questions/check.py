@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from functools import cache
 
 from banc.errors import BancError
+from banc.formats import as_text, clipped, listed
 from banc.grading.grader import grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Finding, Rule, excerpt
 from banc.question import Question, with_document
 from banc.questions.documents import PICTURE_LEFT_OUT
-from banc.questions.spreadsheet import listed
 
-MAX_CATEGORIES_SHOWN = 20
 MAX_SHOWN_CHARS = 1500
+_SHOWN_KEYS = ("historique", "outils", "schema", "choix")
 # What Windows-1252 makes of an accent saved otherwise: é becomes Ã© from UTF-8, Ž from an old Mac and ‚ from DOS.
 GARBLED = re.compile(
     r"Ã[©¨ª§´®¢»¹‰€]|(?<![A-Z])Ã\xa0|â€|â‚¬|Â[°«»]|\ufffd"
@@ -44,12 +44,12 @@ class Findings:
 
 def check_questions(questions: list[Question]) -> Findings:
     """Test each question against its own rule, and describe the set."""
-    first, rules = questions[0], cache(rule_for)
+    first = questions[0]
     places: defaultdict[tuple[bool, str], dict[str, None]] = defaultdict(dict)
     for question, finding in _findings(questions):
         places[finding.is_fault, finding.message][question.label + f" ({finding.detail})" * bool(finding.detail)] = None
     faults, advice = (
-        [f"{message}: {listed(names)}." for (is_fault, message), names in places.items() if is_fault == kind]
+        [f"{message}: {listed(names, 3)}." for (is_fault, message), names in places.items() if is_fault == kind]
         for kind in (True, False)
     )
     cases = [question for question in questions if question.prompt == first.prompt]
@@ -57,10 +57,10 @@ def check_questions(questions: list[Question]) -> Findings:
         f"{len(cases):,} question{'s' * (len(cases) != 1)}: {_tally(Counter(case.type for case in cases))}",
         f"Categories: {_tally(Counter(case.categorie for case in cases))}",
         *[f"Columns that are not sent: {', '.join(first.unused_columns)}."] * bool(first.unused_columns),
-        *(_as_sent(each, rules(each.type)) for each in questions if each.id == first.id),  # in each wording
+        *(_as_sent(each) for each in questions if each.id == first.id),  # in each wording
         "",
     ]
-    note = f"Left out for lack of an expected answer: {len(first.left_out):,} ({listed(first.left_out)})."
+    note = f"Left out for lack of an expected answer: {len(first.left_out):,} ({listed(first.left_out, 3)})."
     return Findings(summary, faults, advice, [note] if first.left_out else [])
 
 
@@ -74,27 +74,19 @@ def extracted_text(questions: list[Question]) -> str:
 
 
 def _tally(counts: Counter[str]) -> str:
-    return listed((f"{count:,} {name}" for name, count in counts.most_common()), MAX_CATEGORIES_SHOWN)
+    return listed(f"{count:,} {name}" for name, count in counts.most_common())
 
 
-def _as_sent(question: Question, rule: Rule) -> str:
+def _as_sent(question: Question) -> str:
+    """Show a question with a placeholder for its document, then what goes with it."""
     names = ", ".join(question.document_names)
     document = question.document_text and f"[{names}: {len(question.document_text):,} characters]"
-    text = with_document(question.question, document)
-    if len(text) > MAX_SHOWN_CHARS:
-        text = f"{text[: MAX_SHOWN_CHARS // 2]} […] {text[-MAX_SHOWN_CHARS // 2 :]}"
+    text = clipped(with_document(question.question, document), MAX_SHOWN_CHARS)
     wording = f" in the wording `{question.prompt}`" if question.prompt else ""
     lines = [f"\nThe first question, {question.label}, as it is sent{wording}:"]
     lines += [f"  | {line}" for line in text.splitlines()]
-    attached = {
-        "Earlier turns": " / ".join(question.historique or []),
-        "Images": len(question.images),
-        "Tools": ", ".join(tool["function"]["name"] for tool in question.outils or []),
-        "Schema": question.schema and json.dumps(question.schema, ensure_ascii=False),
-        "Choices": " | ".join(question.choix or []),
-        "Expected": rule.shown(question),
-    }
-    return "\n".join(lines + [f"  {name}: {excerpt(value, 500)}" for name, value in attached.items() if value])
+    lines += [f"  {key}: {excerpt(as_text(value), 500)}" for key in _SHOWN_KEYS if (value := getattr(question, key))]
+    return "\n".join([*lines, f"  Expected: {excerpt(rule_for(question.type).shown(question), 500)}"])
 
 
 def _findings(questions: list[Question]) -> Iterator[tuple[Question, Finding]]:

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from banc.errors import BancError
+from banc.formats import listed
 from banc.grading.validation import COMMON_KEYS, folded, key_kinds
 from banc.question import ANSWER_KEYS
 from banc.questions.cells import JSON_LIST
 from banc.questions.documents import DATABASE_FILE
-from banc.questions.spreadsheet import FIELD_TITLE, Sheet, letters, listed, title_key
+from banc.questions.spreadsheet import FIELD_TITLE, Sheet, letters, title_key
 
 HOLE = re.compile(r"\{\{\s*([^{}\s][^{}]*?)\s*\}\}")
 CHOICES, BASE = "choix", "base"  # the holes that name a key

@@ -65,9 +65,7 @@ def extract(data: bytes, suffix: str, file_digest: str) -> Content:
 
 
 def _pdf(data: bytes, file_digest: str) -> Content:
-    reader = pypdf.PdfReader(io.BytesIO(data))
-    if reader.is_encrypted and not reader.decrypt(""):  # with only an owner's password, any viewer opens it
-        raise BancError("it is encrypted: save or print it again as a PDF with no password.")
+    reader = pypdf.PdfReader(io.BytesIO(data))  # it opens a file that has only an owner's password
     if len(reader.pages) > MAX_PAGES:
         raise BancError(
             f"it has {len(reader.pages):,} pages, and the limit is {MAX_PAGES}: keep those that are asked about."

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from banc import config
 from banc.errors import BancError, check_number
 from banc.files import PathLike, project_folder, read_text, resolve, shown
+from banc.formats import listed
 from banc.grading.dates import month_first_date
 from banc.grading.registry import rule_for
 from banc.grading.rule import is_text_list
@@ -36,7 +37,6 @@ from banc.questions.spreadsheet import (
     check_count,
     csv_sheet,
     frame_sheet,
-    listed,
     records_sheet,
 )
 from banc.questions.table import Entry, Table
@@ -128,9 +128,10 @@ def _check_size(path: Path) -> None:
 
 def _read_file(path: Path, keys: dict[str, Any], wanted: Wanted) -> Sheet | list[Entry]:
     if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises on an overlong name
-        tables = ", ".join(config.setting("questions"))
-        other = f"the name of a table of banc.toml ({tables})" if tables else "run `banc init` to get a starter set"
-        raise BancError(f"no such file. Give the path of a question file, or {other}.")
+        raise BancError(
+            "no such file. Give the path of a question file or the name of a table of banc.toml, "
+            "or run `banc init` to get a starter set."
+        )
     _check_size(path)
     suffix = path.suffix.lower()
     if suffix in (*_WORKBOOKS, ".csv", ".tsv", ".txt"):  # Excel gives .txt to what it saves with tabs
@@ -225,7 +226,7 @@ def _summary(faults: Iterable[tuple[str, str]]) -> str:
     for where, fault in faults:
         kinds[re.sub(r"""(?<!key )(?<!column )('[^']*'|"[^"]*")|\d[\d ,./-]*""", "", fault)].append((where, fault))
     return "".join(
-        f"\n- {where}: {fault}" + f" Likewise in {listed((where for where, _ in others), 10)}." * bool(others)
+        f"\n- {where}: {fault}" + f" Likewise in {listed(where for where, _ in others)}." * bool(others)
         for (where, fault), *others in list(kinds.values())[:MAX_FAULTS_SHOWN]
     )
 

@@ -49,7 +49,6 @@ class Sheet:
     titles: list[str]
     rows: dict[int, Row]  # by number
     unit: str = "row"
-    lettered: bool = True  # its cells have addresses, as in a spreadsheet
     typed: bool = True  # a cell knows whether it is a number; in a CSV file all are texts
 
     def column(self, index: int) -> list[Any]:
@@ -79,13 +78,13 @@ def frame_sheet(frame: Any) -> Sheet:
     if frame.index.name == "id" and "id" not in frame.columns:
         frame = frame.reset_index()
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    return new_sheet(frame.columns, enumerate(rows), lettered=False)
+    return new_sheet(frame.columns, enumerate(rows))
 
 
 def records_sheet(records: Mapping[int, Mapping[Any, Any]], unit: str) -> Sheet:
     names = dict.fromkeys(name for record in records.values() for name in record)
     rows = ((number, map(record.get, names)) for number, record in records.items())
-    return new_sheet(names, rows, unit=unit, lettered=False)
+    return new_sheet(names, rows, unit=unit)
 
 
 def csv_sheet(path: Path, wanted: Wanted) -> Sheet:
@@ -177,9 +176,3 @@ def check_count(count: int) -> None:
 def check_unpacked_size(archive: ZipFile) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 1e6:
         raise BancError(f"it unpacks to over the limit of {MAX_UNPACKED_MB} MB: keep only the part that is needed.")
-
-
-def listed(names: Iterable[str], most: int = 3) -> str:
-    """Join the first names for a message, and count the others."""
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -9,6 +9,7 @@ from typing import Any
 
 from banc.errors import BancError
 from banc.files import digest
+from banc.formats import listed
 from banc.grading.dates import month_first_date
 from banc.grading.grader import is_abstention
 from banc.grading.registry import RULES, known_rules
@@ -35,7 +36,7 @@ from banc.questions.cells import (
 )
 from banc.questions.columns import BASE, CHOICES, HOLE, Columns, holes_in
 from banc.questions.documents import DATABASE_FILE, Documents
-from banc.questions.spreadsheet import Row, Sheet, check_count, letters, listed, title_key
+from banc.questions.spreadsheet import Row, Sheet, check_count, letters, title_key
 
 Keys = dict[str, Any]  # a value that cannot be read is the BancError that says why
 Cases = dict[int, Keys]  # by row
@@ -162,9 +163,7 @@ class Table(Columns):
             try:
                 case[key] = self._value(key, self.rows[number], case, wording if key == "question" else None)
             except BancError as error:
-                index = self.named.get(key, self._whole_column(self.templates.get(key)))
-                has_address = self.sheet.lettered and index in self.rows[number]
-                case[key] = BancError(f"cell {letters(index or 0)}{number}: {error}") if has_address else error
+                case[key] = error
         return case
 
     def _value(self, key: str, row: Row, case: Keys, wording: str | None) -> Any:

@@ -1,6 +1,5 @@
 """Excel workbooks: read a sheet as the analyst sees it, and write a shipped set that is pleasant to edit."""
 
-import json
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -14,18 +13,14 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
-from openpyxl.worksheet.datavalidation import DataValidation
 
 from banc.errors import BancError
 from banc.files import PathLike, resolve
-from banc.grading.registry import known_rules
+from banc.formats import as_text, listed
 from banc.grading.validation import key_kinds
 from banc.question import Question
 from banc.questions.cells import Formatted, error_cell
-from banc.questions.spreadsheet import Sheet, Wanted, check_unpacked_size, find_header, letters, listed, new_sheet
-
-WIDTHS = {"id": 12, "question": 90, "type": 12, "attendu": 40, "base": 60}
-DEFAULT_WIDTH = 20
+from banc.questions.spreadsheet import Sheet, Wanted, check_unpacked_size, find_header, letters, new_sheet
 
 
 def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
@@ -37,13 +32,13 @@ def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
             sheets = _sheets(data, data_only=True)
             names = [wanted.sheet] if wanted.sheet else [n for n in sheets if sheets[n].sheet_state == "visible"]
             if names[0] not in sheets:
-                raise BancError(f"`sheet` must be one of {listed(map(repr, sheets), 30)}, not {wanted.sheet!r}.")
+                raise BancError(f"`sheet` must be one of {listed(map(repr, sheets))}, not {wanted.sheet!r}.")
             headers = {name: find_header(sheets[name].values, wanted) for name in names}
             best = max(names, key=lambda name: headers[name][0])
             fit, number, header = headers[best]
             if len(rivals := [name for name in names if headers[name][0][0] == fit[0] > 0]) > 1:
                 raise BancError(
-                    f"the sheets {listed(map(repr, rivals), 30)} all hold questions: name one under "
+                    f"the sheets {listed(map(repr, rivals))} all hold questions: name one under "
                     f'[questions.NAME] in banc.toml, as in sheet = "{best}".'
                 )
             return new_sheet(header, islice(_rows(sheets[best], data, number), number, None))
@@ -104,12 +99,10 @@ def write_workbook(questions: Sequence[Question], path: PathLike) -> None:
         texts = [key, *(_cell_text(getattr(question, key)) for question in questions)]
         cells = [sheet.cell(number, index + 1, text) for number, text in enumerate(texts, 1)]
         column = sheet.column_dimensions[letters(index)]
-        column.width, cells[0].font = WIDTHS.get(key, DEFAULT_WIDTH), Font(bold=True)
+        column.width, cells[0].font = 90 if key == "question" else 25, Font(bold=True)
         for each in (column, *cells):
             # As Text, 007, VRAI and 5,5 % stay as they are typed, in new rows too.
             each.number_format, each.alignment = "@", Alignment(wrap_text=True, vertical="top")
-    types = f'"{",".join(known_rules())}"'
-    sheet.add_data_validation(DataValidation("list", types, showErrorMessage=True, sqref="D2:D1048576"))
     book.save(resolve(path))
 
 
@@ -118,4 +111,4 @@ def _cell_text(value: Any) -> str | None:
         return re.sub(r",\d{3}$", r"\g<0>0", str(value).replace(".", ","))  # 2,125 has two readings, 2,1250 has one
     if isinstance(value, list):
         return " | ".join(value)
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+    return None if value is None else as_text(value)

@@ -103,7 +103,7 @@ def test_a_table_shows_each_wording_and_names_its_rows():
     questions = load_questions(rows, question=wordings, attendu="{{Service}}", historique=["Bonjour", "Oui ?"])
     text = str(check_questions(questions))
     assert text.startswith("2 questions")
-    assert "in the wording `b`:\n  | Réponds vite : Prime\n  Earlier turns: Bonjour / Oui ?" in text
+    assert 'in the wording `b`:\n  | Réponds vite : Prime\n  historique: ["Bonjour", "Oui ?"]' in text
     assert "not sent: Client." in text and "Plumelune" not in text
     assert text.count("item 2 (Ã©)") == 1 and questions[1].id not in text
 

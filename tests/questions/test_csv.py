@@ -63,7 +63,7 @@ def test_cells(tmp_path, type_, cell, attendu):
     [
         ("nombre", "2,125", "2,125 has two readings: write 2,1250 for the decimal number, or 2125"),
         ("nombre", "1.350", "two readings"),
-        ("nombre", "5,5 %", "5,5 % may mean 5,5 or 0.055"),
+        ("nombre", "5,5 %", "without %"),
         ("nombre", "12 34", "not a number"),
         ("date", "3/4/2026", "day or the month"),
         ("date", "04/29/2026", "cannot be read as a day"),
@@ -74,7 +74,7 @@ def test_cells(tmp_path, type_, cell, attendu):
 )
 def test_doubtful_cells_are_named(tmp_path, type_, cell, message):
     found = refusal(csv_file(tmp_path, [["Titre"], HEADER, row(id_="q\n0"), row(type_, cell)]))
-    assert "q1 (row 4): `attendu`: cell E4: " in found
+    assert "q1 (row 4): `attendu`: " in found
     assert message in found
 
 

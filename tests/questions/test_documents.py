@@ -180,7 +180,7 @@ def test_several_documents_and_what_check_shows_of_them(tmp_path):
     assert questions[0].document == ["a.md", "b.pdf"]
     assert questions[0].document_text == "=== a.md ===\n\nConfidentiel\n\n=== b.pdf ===\n\n[Joint en image]"
     shown = str(check_questions(questions))
-    assert "Images: 1" in shown and "Confidentiel" not in shown and str(tmp_path) not in shown
+    assert "sent with images" in shown and "Confidentiel" not in shown and str(tmp_path) not in shown
     assert "Confidentiel" in extracted_text(questions)
     assert load_questions([question(document=["a.md"])]) == load_questions([question(document="a.md")])
 
@@ -188,7 +188,7 @@ def test_several_documents_and_what_check_shows_of_them(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.pdf", encrypted_pdf, "is encrypted"),
+        ("a.pdf", encrypted_pdf, "is damaged or encrypted"),
         ("a.pdf", lambda: pdf_bytes(TABLE)[:300], "is damaged"),
         ("a.pdf", lambda: pdf_bytes(""), "is empty"),
         ("a.pdf", lambda: pdf_bytes(*[""] * 301), "has 301 pages"),

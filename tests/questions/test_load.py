@@ -91,7 +91,7 @@ def test_all_faults_come_at_once_and_those_that_are_alike_read_as_one():
     lines = refusal([question(categorie="", attendu="x"), "text", *alike]).splitlines()
     assert lines[0] == "The question list has 3,003 faults:"
     assert len(lines) == 5
-    assert "d0 (item 3)" in lines[4] and "Likewise in d1 (item 4), " in lines[4] and "and 2,989 more" in lines[4]
+    assert "d0 (item 3)" in lines[4] and "Likewise in d1 (item 4), " in lines[4] and "and 2,987 more" in lines[4]
 
 
 def test_the_list_of_different_faults_is_capped():

@@ -127,7 +127,6 @@ def test_a_table_of_banc_toml_is_checked_and_named():
     text_file("banc.toml", '[questions.a]\nquestion = "x"\n[questions.b]\nfile = "absent.csv"')
     assert 'file = "tickets.xlsx"' in refusal("a")
     assert refusal("b").startswith("absent.csv (the table `b` of banc.toml): no such file")
-    assert "a table of banc.toml (a, b)" in refusal("c")
 
 
 def test_a_type_that_the_project_lacks_only_opens_a_run():

@@ -5,9 +5,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
-from openpyxl import load_workbook
 
-from banc.grading.registry import RULES
 from banc.questions.load import load_questions
 from banc.questions.workbook import write_workbook
 from tests.questions.samples import HEADER, question, refusal, row, xlsx_file
@@ -53,8 +51,8 @@ def test_typed_cells(tmp_path, type_, value, number_format, attendu):
 @pytest.mark.parametrize(
     ("type_", "value", "number_format", "message"),
     [
-        ("nombre", 0.055, "0.0%", "5,5 % may mean 5,5 or 0.055"),
-        ("nombre", 288.4, "0", "holds 288.4 and shows it rounded"),
+        ("nombre", 0.055, "0.0%", "as 5,5%"),
+        ("nombre", 288.4, "0", "holds 288.4"),
         ("nombre", 23.988, "0.00", "as 23,99"),
         ("nombre", 0.198, "0.00", "as 0,20"),
         ("nombre", 12000, '#,##0,\\ "k€"', "as 12 k€"),
@@ -64,14 +62,14 @@ def test_typed_cells(tmp_path, type_, value, number_format, attendu):
         ("nombre", datetime(2026, 5, 1), "d-mmm", "made a date"),
         ("nombre", "#DIV/0!", "General", "shows the error #DIV/0!"),
         ("nombre", "=240*1.2", "General", "never computed"),
-        ("date", 46141, "General", "not a day"),
+        ("date", 46141, "General", "must be a day"),
         ("contient", 59.9, "General", "spelling is lost"),
         ("contient", datetime(2026, 4, 29), "dd/mm/yyyy", "made a date"),
     ],
 )
 def test_doubtful_cells_are_named(tmp_path, type_, value, number_format, message):
     found = refusal(one_cell(tmp_path, type_, value, number_format))
-    assert "q1 (row 2): `attendu`: cell E2: " in found
+    assert "q1 (row 2): `attendu`" in found
     assert message in found
 
 
@@ -86,7 +84,7 @@ def test_the_zero_that_a_script_stores_for_a_formula_is_no_result(tmp_path):
     rewrite_sheet(path, NO_VALUE, b"<v>0</v>")
     found = refusal(path)
     assert "has 1 fault" in found
-    assert "cell E2: its formula was never computed" in found
+    assert "its formula was never computed" in found
 
 
 def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
@@ -133,14 +131,9 @@ def test_shipped_sets_load_back_from_a_workbook_and_from_json(tmp_path, name):
     assert load_questions(json.loads(json.dumps([q.as_dict() for q in questions]))) == questions
 
 
-def test_the_workbook_offers_the_types_in_new_rows_too(tmp_path):
+def test_a_written_number_has_one_reading(tmp_path):
     write_workbook(load_questions([question(attendu=-2.125)]), tmp_path / "q.xlsx")
     assert load_questions(tmp_path / "q.xlsx")[0].attendu == -2.125
-    sheet = load_workbook(tmp_path / "q.xlsx").active
-    [drop_down] = sheet.data_validations.dataValidation
-    assert drop_down.formula1.strip('"').split(",") == list(RULES)
-    assert "D500" in drop_down.sqref
-    assert sheet.freeze_panes == "B2"
 
 
 def test_a_sheet_for_each_month(tmp_path):
