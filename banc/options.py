@@ -1,7 +1,7 @@
 """Every option, declared once: it is a parameter of a function and of its notebook, and a flag of the command."""
 
 import os
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any
 
@@ -14,17 +14,16 @@ LOAD_CALLS = 3000  # a load test has no natural end to its spending
 
 
 def option(default: Any, kind: type, metavar: str, help_text: str, **rules: Any) -> Any:
-    """`rules` may give a number's `least` and `most`, a text's `choices`, and `many` when a list is taken too."""
+    """Declare an option. `rules` may give a number's `least` and `most`, a text's `choices`, and `many` for a list."""
     return field(default=default, metadata={"kind": kind, "metavar": metavar, "help": help_text, **rules})
 
 
 class Options:
+    """Checks each option against its declaration."""
+
     def __post_init__(self: Any) -> None:
         for declared in fields(self):
             value, rules = getattr(self, declared.name), declared.metadata
-            ends_with_comma = isinstance(value, tuple) and len(value) == 1 and isinstance(value[0], str | int | float)
-            if ends_with_comma and not rules.get("many"):
-                raise BancError(f"{declared.name} ends with a comma, which makes a tuple of it: remove the comma.")
             if not rules or (value is None and declared.default is None):
                 continue
             if rules.get("many"):
@@ -42,7 +41,7 @@ def _checked(name: str, value: Any, rules: Any) -> Any:
         if type(value) in (int, float) or isinstance(value, os.PathLike):  # papermill reads `-p out 2026` as a number
             value = str(value)
         if not isinstance(value, str):
-            raise BancError(f"{name} must be a text in quotes, not {type(value).__name__}.")
+            raise BancError(f"{name} must be a text in quotes, with no comma after it, not a {type(value).__name__}.")
         if value not in rules.get("choices", [value]):
             raise BancError(f"{name} must be one of {', '.join(rules['choices'])}, not {value!r}.")
     return value
@@ -58,17 +57,24 @@ def refuse_unknown(names: Any, options: Any) -> None:
 
 
 @dataclass
-class MeasureOptions(Options):
+class CallOptions(Options):
+    """What a measure and a load test share."""
+
     model: Any = None  # a name, or the function that answers
     questions: Any = option(None, object, "FILE", "a question file, or a table of banc.toml (default: questions.json)")
     out: PathLike | None = option(None, str, "FOLDER", "the run's folder (default: results/NAME, after the questions)")
     base_url: str | None = option(None, str, "URL", "any OpenAI-compatible server; its key is BANC_API_KEY")
-    repeats: int = option(1, int, "N", "ask each question N times (default: 1)", least=1, most=1000)
+    _: KW_ONLY
     system: str | None = option(None, str, "TEXT", "your own system message")
     max_tokens: int | None = option(None, int, "N", "cut each answer after N tokens", least=1)
     timeout_s: float = option(300, float, "S", "hang up after S seconds (default: 300)", least=0.001, most=86_400)
-    judge: str | None = option(None, str, "MODEL", "the model that grades open questions")
     budget: float | None = option(None, float, "AMOUNT", "spend no more than this, in the currency of the prices")
+
+
+@dataclass(kw_only=True)
+class MeasureOptions(CallOptions):
+    repeats: int = option(1, int, "N", "ask each question N times (default: 1)", least=1, most=1000)
+    judge: str | None = option(None, str, "MODEL", "the model that grades open questions")
     max_calls: int | None = option(None, int, "N", "stop after N calls, warm-ups and retries included")
     pause_s: float = option(0, float, "S", "wait S seconds between calls, for tight quotas", most=86_400)
     name: str | None = option(None, str, "NAME", "the row's label; two names keep two settings of one model")
@@ -100,17 +106,8 @@ class ReportOptions(Options):
     measured: list[str] | None = None  # set by `banc run`: the contenders that the exit status speaks of
 
 
-def _same_as(options: Any, name: str) -> Any:
-    declared = next(declared for declared in fields(options) if declared.name == name)
-    return field(default=declared.default, metadata=declared.metadata)
-
-
-@dataclass
-class LoadOptions(Options):
-    model: Any = None
-    questions: Any = _same_as(MeasureOptions, "questions")
-    base_url: str | None = _same_as(MeasureOptions, "base_url")
-    out: PathLike | None = _same_as(MeasureOptions, "out")
+@dataclass(kw_only=True)
+class LoadOptions(CallOptions):
     users: list[int] = option(
         (1, 5, 20), int, "N", "users in each step (default: 1 5 20)", least=1, most=1000, many=True
     )
@@ -118,17 +115,13 @@ class LoadOptions(Options):
     max_calls: int | None = option(
         None, int, "N", f"stop after N calls (default: {LOAD_CALLS:,}, unless a budget is set)"
     )
-    budget: float | None = _same_as(MeasureOptions, "budget")
-    system: str | None = _same_as(MeasureOptions, "system")
-    max_tokens: int | None = _same_as(MeasureOptions, "max_tokens")
-    timeout_s: float = _same_as(MeasureOptions, "timeout_s")
     prompt: str | None = option(None, str, "NAME", "the wording of a table to ask (default: the first)")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class LoadNotebookOptions(LoadOptions):
     max_wait_s: float = option(5, float, "S", "the longest wait that will do, in seconds (default: 5)", least=0.001)
-    lang: str | None = _same_as(ReportOptions, "lang")
+    lang: str | None = option(None, str, "LANG", "the page's language: en or fr", choices=LANGUAGES)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """A question, as every other module sees it."""
 
+import base64
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,10 @@ class Image:
     digest: str  # of the original, so that another version of the imaging library asks nothing again
     media_type: str
     content: bytes = field(repr=False, compare=False)
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{base64.b64encode(self.content).decode()}"
 
 
 @dataclass(frozen=True)

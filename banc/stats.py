@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 
 from banc.errors import BancError
+from banc.options import METRICS
 
 ALPHA = 0.05
 TIE_GAP = 0.05
 _POWER = 0.8
 _MAX_STEPS = 2520  # any share of up to 10 repeats is a whole number of these
-_TIMINGS = ["latency_s", "ttft_s", "first_answer_s", "tokens_per_s"]
 _COUNTED_STATUSES = {"truncated": "truncated", "refused": "refused", "failed": "error", "not_asked": "missing"}
 # What a table made by hand is taken to hold, when it has only `model`, `id` and `ok`.
 _DEFAULTS: dict[str, Any] = (
-    dict.fromkeys([*_TIMINGS, "cost", "currency", "measured_at", "answer", "cut_by", "type"], math.nan)
+    dict.fromkeys([*METRICS, "cost", "currency", "measured_at", "answer", "cut_by", "type"], math.nan)
     | dict.fromkeys(["found", "format_ok", "doubtful", "cost_estimated"], False)
     | {"status": "answered", "repeat": 1, "alone": True, "departures": ""}
 )
@@ -114,7 +114,7 @@ def summarize(df: pd.DataFrame) -> pd.DataFrame:
     """Give a row for each model, from the one with the most questions right, so that an outage gains nothing."""
     if df.empty:
         raise BancError("There is no row to summarize: check the filter applied to the results.")
-    rows, timings = _distinct(df, ["model"]), timed(df).astype(dict.fromkeys(_TIMINGS, float)).groupby("model")
+    rows, timings = _distinct(df, ["model"]), timed(df).astype(dict.fromkeys(METRICS, float)).groupby("model")
     models = rows.groupby("model", sort=False)
     flags = rows[["found", "format_ok", "doubtful"]].astype("Float64")
     flags = flags.assign(**{name: rows["status"] == status for name, status in _COUNTED_STATUSES.items()})
@@ -201,17 +201,13 @@ def sign_flip_p_value(gaps: np.ndarray) -> float:
     if not steps.any():
         return 1.0
     steps //= np.gcd.reduce(steps)
-    length, spreads = int(np.abs(steps).sum()) + 1, []
-    for size, count in Counter(np.abs(steps[steps != 0]).tolist()).items():
-        log_factorials = np.array([math.lgamma(drawn + 1) for drawn in range(count + 1)])
-        spread = np.zeros(length)  # the chance of each total that one side could collect from the gaps of this size
-        spread[: size * count + 1 : size] = np.exp(
-            log_factorials[-1] - log_factorials - log_factorials[::-1] - count * math.log(2)
-        )
-        spreads.append(spread)
-    chances = spreads[0] if len(spreads) == 1 else np.fft.irfft(np.fft.rfft(spreads).prod(axis=0), length)
+    # The chance of each total that one side could collect, from its Fourier transform: a factor for each gap.
+    length = int(np.abs(steps).sum()) + 1
+    turns = np.exp(-2j * np.pi * np.fft.rfftfreq(length))
+    factors = [((1 + turns**size) / 2) ** count for size, count in Counter(np.abs(steps)).items()]
+    chances = np.fft.irfft(np.prod(factors, axis=0), length)
     lesser_total = min(steps[steps > 0].sum(), -steps[steps < 0].sum())
-    return float(f"{np.clip(2 * chances[: lesser_total + 1].sum(), 0, 1):.10g}")
+    return round(float(np.clip(2 * chances[: lesser_total + 1].sum(), 0, 1)), 10)
 
 
 def _tango_interval(gained: float, lost: float, count: int, alpha: float) -> tuple[float, float]:

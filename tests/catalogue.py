@@ -9,6 +9,7 @@ from babel.messages.catalog import Catalog
 from babel.messages.extract import extract
 from babel.messages.pofile import read_po, write_po
 
+from banc.calls import protocol, reply
 from banc.language import CATALOGUES
 from banc.report import display
 
@@ -23,6 +24,8 @@ def messages():
     for path in sorted((ROOT / "banc").rglob("*.py")):
         yield from ((message, path) for message in _marked(path.read_text("utf-8")))
     yield from ((title, Path(display.__file__)) for title in display.TITLES.values())
+    yield from ((note, Path(protocol.__file__)) for note in protocol.NOTES.values())
+    yield from ((sentence, Path(reply.__file__)) for _, sentence in reply.FAULTS.values() if sentence != "{detail}")
     for path in sorted((ROOT / "banc").rglob("*.j2")):
         found = extract("jinja2", io.BytesIO(path.read_bytes()), options={"silent": "false"})
         yield from ((message, path) for _, message, *_ in found)

@@ -1,6 +1,5 @@
 """The request that every server gets, what each provider changes in it, and the notes that say so."""
 
-import base64
 import json
 import re
 from collections.abc import Collection
@@ -9,7 +8,8 @@ from typing import Any
 
 from banc.calls.keys import without_keys
 from banc.calls.request import SYSTEM, TIMEOUT_S, WARM_UP, Contender, Request
-from banc.language import N_, _
+from banc.formats import clipped
+from banc.language import _
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class Provider:
     ask_for_usage: bool = True  # False where usage comes unasked and `stream_options` may be rejected
     key_header: str | None = None  # in place of `Authorization: Bearer`
     fields: dict[str, Any] = field(default_factory=dict)  # added to each request
-    caveat: str = ""  # for the report
 
 
 ANY_SERVER = Provider("", "BANC_API_KEY")
@@ -37,7 +36,6 @@ PROVIDERS = {
         "azure",
         cap_field="max_completion_tokens",
         key_header="api-key",
-        caveat=N_("Azure filters text in blocks by default, so its first token is a first block."),
     ),
     "gemini": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google"),
     "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "anthropic"),
@@ -49,21 +47,11 @@ PROVIDERS = {
         "openrouter",
         # Left on, this plugin cuts the middle out of long prompts.
         fields={"plugins": [{"id": "context-compression", "enabled": False}]},
-        caveat=N_("OpenRouter spreads requests over hosts of unequal speed, and some ignore the temperature."),
     ),
     "scaleway": Provider("https://api.scaleway.ai/v1", "SCW_SECRET_KEY"),
     "ovhcloud": Provider("https://oai.endpoints.kepler.ai.cloud.ovh.net/v1", "OVHCLOUD_API_KEY", "ovhcloud"),
-    "albert": Provider(
-        "https://albert.api.etalab.gouv.fr/v1",
-        "ALBERT_API_KEY",
-        caveat=N_("Albert counts tokens with a vocabulary other than the model's."),
-    ),
-    "deepseek": Provider(
-        "https://api.deepseek.com/v1",
-        "DEEPSEEK_API_KEY",
-        "deepseek",
-        caveat=N_("DeepSeek ignores the temperature while it reasons."),
-    ),
+    "albert": Provider("https://albert.api.etalab.gouv.fr/v1", "ALBERT_API_KEY"),
+    "deepseek": Provider("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek"),
     "ollama": Provider("http://localhost:11434/v1", self_hosted=True),
     "llamacpp": Provider("http://localhost:8080/v1", "LLAMA_API_KEY", self_hosted=True),
     "vllm": Provider("http://localhost:8000/v1", "VLLM_API_KEY", self_hosted=True),
@@ -101,10 +89,7 @@ def messages(request: Request, system_in_question: bool = False) -> list[dict[st
     sent: list[dict[str, Any]] = [{"role": "system", "content": system}] if system else []
     sent += [{"role": "assistant" if index % 2 else "user", "content": text} for index, text in enumerate(turns)]
     if request.images:
-        urls = (
-            f"data:{image.media_type};base64,{base64.b64encode(image.content).decode()}" for image in request.images
-        )
-        pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        pictures = [{"type": "image_url", "image_url": {"url": image.url}} for image in request.images]
         sent[-1]["content"] = [*pictures, {"type": "text", "text": turns[-1]}]
     return sent
 
@@ -170,32 +155,33 @@ def _is_strict(node: Any) -> bool:
     return _is_strict(list(node.values()))
 
 
-_NOTES = {
-    "top_p_1": N_("top_p 1"),
-    "no_temperature": N_("no temperature"),
-    "no_stream_options": N_("no stream_options"),
-    "cap_renamed": N_("token cap renamed"),
-    "system_in_question": N_("system message put in the question"),
-    "not_streamed": N_("not streamed"),
-    "no_schema": N_("schema rejected, so asked without it"),
-    "no_reasoning": N_("reasoning turned off, as its tools require"),
-    "cut_not_checked": N_("not checked for a cut prompt"),
+# What the report says of each departure. These are messages of the catalogue.
+NOTES = {
+    "top_p_1": "top_p 1",
+    "no_temperature": "no temperature",
+    "no_stream_options": "no stream_options",
+    "cap_renamed": "token cap renamed",
+    "system_in_question": "system message put in the question",
+    "not_streamed": "not streamed",
+    "no_schema": "schema rejected, so asked without it",
+    "no_reasoning": "reasoning turned off, as its tools require",
+    "cut_not_checked": "not checked for a cut prompt",
 }
-FORMAT_1 = {note: code for code, note in _NOTES.items()}  # that format stored the English notes
-_VALUE_CHARS = 60
+FORMAT_1 = {note: code for code, note in NOTES.items()}  # that format stored the English notes
 # Google's migration guide, from Gemini 3.5 Flash-Lite and 3.6 Flash on. The aliases lead to those.
 _FIXED_TEMPERATURE = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9]|flash(-lite)?-latest)")
 
 
 def describe(contender: Contender, codes: Collection[str], served_model: str | None) -> list[str]:
     """Give the short notes, shown beside a score, on how a contender left the common protocol."""
-    notes = [_(_NOTES[code]) for code in codes if code in _NOTES]
+    notes = [_(NOTES[code]) for code in codes if code in NOTES]
     is_deployment = contender.provider == "azure" or ".azure.com/" in contender.address  # its name is free
     if served_model and not is_deployment and not is_same_model(contender.model, served_model):
         notes.append(_("answered by {model}", model=served_model))
     if "no_temperature" not in codes and _FIXED_TEMPERATURE.search(f"{contender.model} {served_model}"):
         notes.append(_("temperature ignored by the provider"))
-    notes += [f"{name} = {_short(value)}" for name, value in without_keys(contender.extra).items()]
+    for name, value in without_keys(contender.extra).items():
+        notes.append(f"{name} = {clipped(json.dumps(value, ensure_ascii=False), 60)}")
     if contender.system != SYSTEM:
         notes.append(_("own system message") if contender.system else _("no system message"))
     if contender.max_tokens:
@@ -205,22 +191,8 @@ def describe(contender: Contender, codes: Collection[str], served_model: str | N
     return notes
 
 
-def caveat(contender: Contender) -> str:
-    """Give what the report should say of this provider, or an empty text."""
-    sentence = provider_of(contender).caveat
-    return sentence and _(sentence)
-
-
 def is_same_model(asked: str, served: str) -> bool:
     """Tell whether `served` is the model asked for, a dated release of it or a route to it."""
     ending = r"^.*/|[-:]latest$|:(nitro|floor|free|online|exacto)$"
     asked, served = (re.sub(ending, "", name.lower()) for name in (asked, served))
     return re.fullmatch(re.escape(asked) + r"([-@](\d{3,8}|(\d{4}-)?\d\d-\d\d))?", served) is not None
-
-
-def _short(value: Any) -> str:
-    """Show a value of `extra` in a note, or only its type if it is long or holds a schema."""
-    text = json.dumps(value, ensure_ascii=False)
-    if len(text) <= _VALUE_CHARS and '"properties"' not in text:
-        return text
-    return str(value.get("type", "…")) if isinstance(value, dict) else "…"

@@ -8,85 +8,83 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from banc.calls.request import Request
-from banc.language import N_, _
+from banc.language import _
 
-# The sentence for each code, by kind of fault. It may use the holes `detail` and `name`.
+# The sentence for each code, by kind of fault: a message of the catalogue, with the holes `detail` and `name`.
 _SENTENCES = {
     "passing": {  # worth another try
-        "empty": N_("The server sends empty replies, to the warm-up question too. Check it, then rerun."),
-        "server_error": N_("{detail}. Check the server, then rerun."),
-        "not_a_completion": N_(
+        "empty": "The server sends empty replies, to the warm-up question too. Check it, then rerun.",
+        "server_error": "{detail}. Check the server, then rerun.",
+        "not_a_completion": (
             "The reply is not a chat completion. Check that the address is that of an OpenAI-compatible API, which most"
             " often ends in /v1."
         ),
-        "gave_up": N_("The server gave up (“{detail}”). Check the server, then rerun."),
-        "unfinished": N_("The reply stopped before its end. Check the server, then rerun."),
+        "gave_up": "The server gave up (“{detail}”). Check the server, then rerun.",
+        "unfinished": "The reply stopped before its end. Check the server, then rerun.",
     },
     "busy": {  # a rate limit: worth another try, more slowly
-        "rate_limit": N_("{detail}. Lower concurrency, or set pause_s (--pause-s), to stay within the quota."),
+        "rate_limit": "{detail}. Lower concurrency, or set pause_s (--pause-s), to stay within the quota.",
     },
     "unreachable": {  # no connection
-        "unreachable": N_("{name}: no connection (“{detail}”). Start the server, or check its address."),
+        "unreachable": "{name}: no connection (“{detail}”). Start the server, or check its address.",
     },
     "lasting": {  # another try would not help; the question or the server may be the cause
         "format_1": "{detail}",  # that format stored sentences
-        "forbidden": N_("{detail}. Check the server's access rules, and the key in {name} with its quota."),
-        "rejected": N_("The server rejects the request ({detail})."),
-        "timeout": N_("No whole answer came in {detail} s. Check the server, or raise timeout_s."),
+        "forbidden": "{detail}. Check the server's access rules, and the key in {name} with its quota.",
+        "rejected": "The server rejects the request ({detail}).",
+        "timeout": "No whole answer came in {detail} s. Check the server, or raise timeout_s.",
     },
     "question": {  # this question's own trouble, such as its length: the others go on
-        "prompt_cut": N_(
+        "prompt_cut": (
             "The server cut the prompt: it read {detail} tokens. Give the model a longer context (Ollama: restart it "
             "with OLLAMA_CONTEXT_LENGTH=32768; llama.cpp: --ctx-size; vLLM: --max-model-len), or shorten the document."
         ),
-        "filtered": N_("A content filter refused the question ({detail})."),
-        "too_long": N_(
+        "filtered": "A content filter refused the question ({detail}).",
+        "too_long": (
             "{detail}. Give the model a longer context (Ollama: restart it with OLLAMA_CONTEXT_LENGTH=32768; llama.cpp:"
             " --ctx-size; vLLM: --max-model-len), or shorten the document."
         ),
-        "too_large": N_(
+        "too_large": (
             "{detail}. The request is larger than the server accepts: send fewer pages, or a shorter document."
         ),
-        "over_minute_quota": N_(
+        "over_minute_quota": (
             "{detail}. This one request takes more tokens than your plan allows in a minute: raise that limit, lower "
             "max_tokens or shorten the document."
         ),
-        "no_images": N_(
-            "The model does not take this question's images ({detail}). Measure a model that reads images."
-        ),
-        "no_tools": N_(
+        "no_images": ("The model does not take this question's images ({detail}). Measure a model that reads images."),
+        "no_tools": (
             "The model does not take this question's tools ({detail}). Measure a model that calls tools, on a server "
             "where they are turned on."
         ),
-        "raised": N_("{name} raised an exception (“{detail}”)."),
-        "not_text": N_("{name} returned {detail}. It must return a text, or yield pieces of one."),
-        "text_only": N_(
+        "raised": "{name} raised an exception (“{detail}”).",
+        "not_text": "{name} returned {detail}. It must return a text, or yield pieces of one.",
+        "text_only": (
             "This question has earlier turns or images. To receive them, {name} needs a parameter named `messages`."
         ),
-        "no_such_id": N_("{name} has no row with the id {detail}."),
+        "no_such_id": "{name} has no row with the id {detail}.",
     },
     "fatal": {  # no question will get through
-        "swapped": N_(
+        "swapped": (
             "The server now answers as {name}, and the stored answers came from {detail}. To measure it afresh, give "
             "it a new name (--name), or use a new folder (--out)."
         ),
-        "max_calls": N_("max_calls is reached. Rerun to go on."),
-        "budget": N_("The next call would go over the budget. Rerun to go on."),
-        "not_set_up": N_("The model cannot be called. {detail}"),
-        "bad_address": N_("The address or a header is not valid. Check base_url and `headers`."),
-        "certificate": N_(
+        "max_calls": "max_calls is reached. Rerun to go on.",
+        "budget": "The next call would go over the budget. Rerun to go on.",
+        "not_set_up": "The model cannot be called. {detail}",
+        "bad_address": "The address or a header is not valid. Check base_url and `headers`.",
+        "certificate": (
             "{name}: the certificate is not trusted (“{detail}”). Install your organisation's certificates on this "
             "computer, or name their file in REQUESTS_CA_BUNDLE."
         ),
-        "hung_up": N_("The call was interrupted. Rerun to go on."),
-        "redirect": N_("{detail}. Redirects are not followed, so that no key strays: give the final address."),
-        "bad_key": N_("{detail}. Check the key in {name} and its rights."),
-        "no_key": N_(
+        "hung_up": "The call was interrupted. Rerun to go on.",
+        "redirect": "{detail}. Redirects are not followed, so that no key strays: give the final address.",
+        "bad_key": "{detail}. Check the key in {name} and its rights.",
+        "no_key": (
             "{detail}. If the server needs a key, name its variable in `api_key_env` in banc.toml, or check `headers`."
         ),
-        "quota": N_("{detail}. The quota or the credit is spent: raise it or wait, then rerun."),
-        "no_model": N_("{detail}. Check the model's name, and the address, which most often ends in /v1."),
-        "long_wait": N_("{detail}. The server asks to wait {name} s: rerun then."),
+        "quota": "{detail}. The quota or the credit is spent: raise it or wait, then rerun.",
+        "no_model": "{detail}. Check the model's name, and the address, which most often ends in /v1.",
+        "long_wait": "{detail}. The server asks to wait {name} s: rerun then.",
     },
 }
 FAULTS = {code: (kind, sentence) for kind, sentences in _SENTENCES.items() for code, sentence in sentences.items()}

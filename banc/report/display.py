@@ -126,10 +126,6 @@ def heading(text: str, *paragraphs: str, level: int = 2) -> None:
     say(*paragraphs)
 
 
-def preformatted(text: str) -> None:
-    publish(f'<pre style="white-space:pre-wrap">{html.escape(text)}</pre>', text)
-
-
 def show_decision(decision: "Decision") -> None:
     publish(template("decision.html.j2").render(decision=decision), decision.text)
 
@@ -166,9 +162,9 @@ def styled(table: pd.DataFrame, formats: Any = None) -> "Styler":
     return style.hide(names=True).hide(axis=1, names=True) if table.index.name else style.hide()
 
 
-def shade(share: float, colour: str = "#2b8cce") -> str:
+def shade(share: float) -> str:
     """Give the background of a table's cell: the larger the share, the deeper its colour."""
-    return "" if pd.isna(share) else f"background-color: {colour}{round(150 * share):02x}"
+    return "" if pd.isna(share) else f"background-color: #2b8cce{round(150 * share):02x}"
 
 
 def show(table: Any, kind: str = "", folded: str = "", most: int = 200, is_open: bool = False) -> None:

@@ -23,13 +23,13 @@ def template(name: str) -> Template:
     return environment.get_template(name, globals={"_": _, "clipped": clipped})
 
 
-def write_page(notebook: Any, path: Path, title: str | None = None) -> None:
+def write_page(notebook: Any, path: Path) -> None:
     """Write the prose and the outputs of a notebook, in the language that its outputs state."""
     cells = [cell for cell in notebook["cells"] if _LEFT_OUT.isdisjoint(cell["metadata"].get("tags", []))]
     about_outputs = [output.get("metadata", {}) for cell in notebook["cells"] for output in cell.get("outputs", [])]
     lang = next((about["lang"] for about in reversed(about_outputs) if "lang" in about), "en")
     prose = [_prose(cell, lang) if cell["cell_type"] == "markdown" else "" for cell in cells]
-    title = title or next((text[2:].partition("\n")[0] for text in prose if text.startswith("# ")), path.stem)
+    title = next((text[2:].partition("\n")[0] for text in prose if text.startswith("# ")), path.stem)
     page = template("page.html.j2")
     write_whole(path, page.render(cells=zip(cells, prose, strict=True), lang=lang, title=title, markdown=mistune.html))
 

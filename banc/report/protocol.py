@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from banc.calls.keys import without_keys
-from banc.calls.protocol import caveat
 from banc.calls.request import SYSTEM, TIMEOUT_S
 from banc.formats import clipped, day, listed, money
 from banc.language import _
@@ -37,18 +36,15 @@ def read_protocol(run: Run, rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def _model(run: Run, name: str, rows: pd.DataFrame) -> dict[str, Any]:
-    measured, dates = run.contenders[rows["contender"].iloc[0]], rows["measured_at"].dropna()
+    measured = run.contenders[rows["contender"].iloc[0]]
     return {
         "name": name,
         "url": measured.contender.address,
         **{setting: getattr(measured.contender, setting) for setting in _SETTINGS},
         "extra": without_keys(measured.contender.extra),
-        "caveat": caveat(measured.contender),
         **{fact: getattr(measured, fact) for fact in ("repeats", "cold_start_s", "stopped", "prices")},
         "served_models": sorted(rows["served_model"].dropna().unique()),
-        "measured": [f"{moment:%Y-%m-%d %H:%M}" for moment in (dates.min(), dates.max()) if len(dates)],
         "retried": int((rows["attempts"] > 1).sum()),
-        "departures": sorted({part for text in rows["departures"].unique() for part in text.split("; ") if part}),
     }
 
 
@@ -71,7 +67,6 @@ def describe_protocol(protocol: dict[str, Any]) -> list[str]:
             _("{model} never answered, and is left out. {cause}", model=name, cause=clipped(cause, 300))
             for name, cause in protocol["silent"].items()
         ),
-        *dict.fromkeys(own["caveat"] for own in models),
     ]
     if protocol["documents"]:
         sentences.append(_("Documents sent with the questions: {names}.", names=listed(protocol["documents"])))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from banc.calls.protocol import FORMAT_1, caveat, describe
+from banc.calls.protocol import FORMAT_1, describe
 from banc.calls.request import Contender
 from tests.calls.calling import KEY, ask
 from tests.fake_server import stream
@@ -44,11 +44,11 @@ def test_the_released_wordings_stay():
     assert notes(extra={"seed": 1}, system="Bref.", max_tokens=50, timeout_s=2.5) == expected
 
 
-def test_a_note_holds_no_schema_and_no_key(project):
+def test_a_note_is_short_and_holds_no_key(project):
     shape = {"type": "json_schema", "json_schema": {"schema": {"properties": {}}}}
     extra = {"response_format": shape, "auth": {"api_key": "a1b2"}, "user": KEY}
     assert notes(extra=extra) == [
-        "response_format = json_schema",
+        'response_format = {"type": "json_schema", […] {"properties": {}}}}',
         'auth = {"api_key": "[hidden]"}',
         'user = "[hidden]"',
     ]
@@ -60,7 +60,3 @@ def test_a_note_holds_no_schema_and_no_key(project):
 )
 def test_a_temperature_that_is_ignored_is_shown(model, is_ignored):
     assert notes(model) == ["temperature ignored by the provider"] * is_ignored
-
-
-def test_a_caveat_comes_from_the_provider():
-    assert "first block" in caveat(Contender("", "", "m", provider="azure")) and caveat(Contender("", "", "m")) == ""
