@@ -62,7 +62,7 @@ def test_typed_cells(tmp_path, type_, value, number_format, attendu):
         ("nombre", datetime(2026, 5, 1), "d-mmm", "made a date"),
         ("nombre", "#DIV/0!", "General", "shows the error #DIV/0!"),
         ("nombre", "=240*1.2", "General", "never computed"),
-        ("date", 46141, "General", "must be a day"),
+        ("date", 46141, "General", "cannot be read as a day"),
         ("contient", 59.9, "General", "spelling is lost"),
         ("contient", datetime(2026, 4, 29), "dd/mm/yyyy", "made a date"),
     ],
