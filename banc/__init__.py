@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from banc.grading.grader import grade as grade
     from banc.grading.grader import noter as noter
     from banc.grading.rule import Verdict as Verdict
-    from banc.load.simulation import measure_load as measure_load
+    from banc.load import measure_load as measure_load
     from banc.question import Question as Question
     from banc.questions.load import load_questions as load_questions
-    from banc.review.record import record_review as record_review
+    from banc.review import record_review as record_review
     from banc.runs.measuring import measure as measure
     from banc.runs.run import Run as Run
     from banc.runs.run import load_results as load_results
@@ -36,10 +36,10 @@ _MODULES = {
     "load_questions": "questions.load",
     "load_results": "runs.run",
     "measure": "runs.measuring",
-    "measure_load": "load.simulation",
+    "measure_load": "load",
     "noter": "grading.grader",
     "open_run": "runs.run",
-    "record_review": "review.record",
+    "record_review": "review",
     "summarize": "stats",
 }
 __all__ = list(_MODULES)

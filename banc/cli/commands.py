@@ -62,7 +62,7 @@ def report(**flags: Any) -> int:
 
 
 def load(dry_run: bool, **flags: Any) -> int:
-    from banc.load.simulation import prepare_load  # these two import pandas, which `run` has its kernel do
+    from banc.load import prepare_load  # these two import pandas, which `run` has its kernel do
     from banc.report.page import write_page
 
     if "users" in flags:

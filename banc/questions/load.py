@@ -55,7 +55,7 @@ def load_questions(source: Source = None, **keys: Any) -> list[Question]:
 
     `keys` are given once for every row of a table, with {{column}} holes: question="Classe ce ticket : {{Texte}}".
     """
-    source = default_files()[0] if source is None else source
+    source = default_file() if source is None else source
     table = source if isinstance(source, str) and source in config.setting("questions") else None
     if table:
         source, given = _table(table)
@@ -68,10 +68,10 @@ def reload_questions(file: Path, table: str | None) -> list[Question]:
     return _load(file, table, _table(table)[1] if table else {}, rule_for)
 
 
-def default_files() -> list[str]:
-    """List the project's question files of a default name, with the one to read first."""
+def default_file() -> str:
+    """Name the question file that is read when none is given."""
     names = ["questions.json", "questions.xlsx", "questions.csv"]
-    return [name for name in names if resolve(name).exists()] or names[:1]
+    return next((name for name in names if resolve(name).exists()), names[0])
 
 
 def _table(name: str) -> tuple[str, dict[str, Any]]:

@@ -13,7 +13,7 @@ from banc.errors import BancError
 from banc.files import PathLike, digest, read_text, refusing_disk_faults, resolve, shown, write_whole
 from banc.grading.registry import RULES
 from banc.question import Question
-from banc.questions.load import default_files, load_questions, reload_questions
+from banc.questions.load import default_file, load_questions, reload_questions
 from banc.runs.journal import journal_files
 from banc.runs.jsonl import FORMAT, locked
 from banc.runs.questions_copy import read_copy, write_copy
@@ -67,7 +67,7 @@ def existing_run(folder: PathLike | None, questions: Any = None) -> Path:
     """Gives the folder that is named, or else the run of the question file, or else the only run there is."""
     runs = all_runs()
     if not folder:
-        name = questions if isinstance(questions, str | os.PathLike) else default_files()[0]
+        name = questions if isinstance(questions, str | os.PathLike) else default_file()
         usual, own = _folders_of(resolve(name), str(name) if name in config.setting("questions") else None)
         folder = own or (runs[0] if len(runs) == 1 else usual[0])
     if not journal_files(path := _folder(folder)):

@@ -20,15 +20,15 @@ def example(start):
 
 
 def test_her_own_system(project):
-    Path("rag.py").write_text(example("FAQ"), encoding="utf-8")
+    Path("rag.py").write_text('def repondre(texte):\n    return 25 if "jours" in texte else 2', encoding="utf-8")
     toml(example("[models.rag]"))
     df = banc.measure("rag", QUESTIONS)
     assert list(df["ok"]) == [True, True] and df["latency_s"].notna().all() and df["cost"].isna().all()
 
 
 def test_a_vendors_answers(project):
-    Path("editeur.csv").write_text(example("id;"), encoding="utf-8")
-    toml(example("[models.editeur]"))
+    Path("editeur.csv").write_text("id;reponse;latency_s\nconges;25 jours;1,2\npreavis;3 mois;0,9", encoding="utf-8")
+    toml('[models.editeur]\nanswers = "editeur.csv"')
     df = banc.measure("editeur", QUESTIONS)
     assert df[["ok", "latency_s"]].values.tolist() == [[True, 1.2], [False, 0.9]]
 

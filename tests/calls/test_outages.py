@@ -28,7 +28,8 @@ def test_a_server_that_has_been_answering_is_waited_for(measure, server, capsys,
 def test_the_waits_that_a_server_asks_for_count_in_the_two_minutes(measure, server, monkeypatch):
     monkeypatch.setattr(calls_client, "PATIENCE_S", 0.015)
     server.queue, server.answer = ["Paris"], lambda request: failure(503, "x", retry_after_ms="20")
-    assert set(measure()["status"]) == {"error"} and texts(server) == ["warm-up", "1", "warm-up"]
+    assert measure()["status"].tolist() == ["error", "missing", "missing", "missing"]
+    assert texts(server) == ["warm-up", "1", "warm-up"]
 
 
 @pytest.mark.parametrize("status", [429, 500])
@@ -53,7 +54,7 @@ def test_a_question_that_brings_the_server_down_does_not_hold_back_the_others(me
 @pytest.mark.parametrize("status", [429, 503])
 def test_a_server_that_never_answered_is_not_waited_for(measure, server, capsys, status):
     server.answer = lambda request: failure(status, "x")
-    assert set(measure()["status"]) == {"error"} and texts(server) == ["warm-up"] * 4
+    assert set(measure()["status"]) == {"missing"} and texts(server) == ["warm-up"] * 4
     assert capsys.readouterr().err == ""
 
 
@@ -84,7 +85,7 @@ def test_a_rate_limit_is_not_spent_on_warm_ups(measure, server):
 
 def test_empty_replies_in_an_outage_are_not_stored_as_wrong(measure, server):
     server.queue, server.answer = ["Paris", "1001"], lambda request: ""
-    assert measure()["status"].tolist() == ["answered", "error", "error", "error"]
+    assert measure()["status"].tolist() == ["answered", "missing", "missing", "missing"]
     server.answer = solve
     assert measure()["ok"].tolist() == [True] * 4
 
@@ -110,7 +111,7 @@ def test_a_swapped_model_never_shares_a_score(measure, server, capsys):
 def test_a_model_swapped_during_an_outage_stops_the_run(measure, server):
     server.queue = [stream(text, model="petit") for text in ("Paris", "1001")] + [failure(502, "x")]
     server.answer = lambda request: stream(solve(request), model="grand")
-    assert measure()["status"].tolist() == ["answered", "missing", "missing", "missing"]
+    assert measure()["status"].tolist() == ["answered", "error", "missing", "missing"]
 
 
 def test_a_router_may_give_each_question_to_another_model(measure, server):

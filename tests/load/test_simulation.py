@@ -10,8 +10,8 @@ import pytest
 
 import banc
 from banc import BancError
+from banc import load as simulation
 from banc.calls.request import SYSTEM, WARM_UP
-from banc.load import simulation
 from tests.fake_server import DROP, Script, failure, stream
 from tests.helpers import solve, sums, write_questions
 

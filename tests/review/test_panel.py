@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import banc
-from banc.review import panel
-from banc.review.panel import ALL, ANY_MODEL, QUEUE, Panel, review_queue
+from banc import review
+from banc.review import ALL, ANY_MODEL, QUEUE, Panel, review_queue
 from tests.fake_server import Script, delta, failure, stream, tool_call
 from tests.helpers import solve, sums, write_questions
 
@@ -16,7 +16,7 @@ from tests.helpers import solve, sums, write_questions
 @pytest.fixture
 def two_models(server, monkeypatch):
     """alpha is right on q1 to q12. beta is cut off on q1, wrong on q2, fails on q3, and agrees on the rest."""
-    monkeypatch.setattr(panel, "DOUBLE_CLICK_S", 0)
+    monkeypatch.setattr(review, "DOUBLE_CLICK_S", 0)
     write_questions(sums(12))
     banc.measure("alpha", base_url=server.url)
     server.queue = ["Paris", stream("Cela fait 1001 car", finish="length"), "7", failure(413, "Too large")]
@@ -106,7 +106,7 @@ def test_a_mark_is_changed_after_a_restart_and_undo_brings_the_earlier_one_back(
 
 @pytest.mark.parametrize("second", ["Wrong", "Right"])
 def test_two_quick_clicks_mark_one_answer(two_models, monkeypatch, second):
-    monkeypatch.setattr(panel, "DOUBLE_CLICK_S", 60)
+    monkeypatch.setattr(review, "DOUBLE_CLICK_S", 60)
     shown = opened()
     shown.model.value = "alpha"
     click(shown, "Wrong", second)

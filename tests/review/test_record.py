@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 import banc
-from banc import BancError
-from banc.review import record
+from banc import BancError, review
 from tests.helpers import sums, write_questions
 
 pytestmark = pytest.mark.filterwarnings("error:The review is recorded")
@@ -19,8 +18,8 @@ def reviewed(folder=None):
 def test_a_loop_over_ids_reads_the_run_once(server, monkeypatch):
     write_questions(sums(5))
     df = banc.measure("alpha", base_url=server.url)
-    read, readings = record.read_journals, []
-    monkeypatch.setattr(record, "read_journals", lambda run: readings.append(run) or read(run))
+    read, readings = review.read_journals, []
+    monkeypatch.setattr(review, "read_journals", lambda run: readings.append(run) or read(run))
     for row in df.itertuples():
         banc.record_review(row.id, f" {row.answer}\n", not row.ok, "Non.")
     assert len(readings) == 1 and len(reviewed()) == 5 and not banc.load_results()["ok"].any()
@@ -71,7 +70,7 @@ def test_an_id_of_two_files_goes_where_the_answer_is_stored_or_is_refused(server
     server.answer = lambda request: "Aucune idée"
     for file in ("questions.json", "rh.json"):
         banc.measure("beta", file, base_url=server.url)
-    with pytest.raises(BancError, match=r"questions\.json and rh\.json: name the run"):
+    with pytest.raises(BancError, match="name the run"):
         banc.record_review("q1", "Aucune idée", True)
     banc.record_review("q1", "Aucune idée", True, folder="results/questions")
     assert (reviewed("results/questions"), reviewed("results/rh")) == (["q1"], ["q1"])
@@ -84,6 +83,6 @@ def test_bad_input_is_refused_and_nothing_is_recorded(project):
     write_questions(sums(1))
     with pytest.raises(BancError, match="True"):
         banc.record_review("q1", "1001", "oui")
-    with pytest.raises(BancError, match="an id"):
+    with pytest.raises(BancError, match="the id 'None'"):
         banc.record_review(None, "1001", True)
     assert not Path("reviews.jsonl").exists()

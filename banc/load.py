@@ -1,4 +1,4 @@
-"""Simulate users, step after step. Each sends her next question as soon as the last is answered."""
+"""The load test: simulated users, who each ask again as soon as they are answered. `load.ipynb` makes the figures."""
 
 import inspect
 import itertools

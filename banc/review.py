@@ -1,34 +1,139 @@
-"""The panel of `review.ipynb`. It opens on a queue that is blind to the model and to the automatic verdict."""
+"""A person's own verdicts: recorded from Python, or in the panel of `review.ipynb`."""
 
-import base64
 import html
 import re
 import unicodedata
-from collections.abc import Callable
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import ipywidgets as widgets
+import numpy as np
 import pandas as pd
 
 from banc.errors import BancError
+from banc.files import PathLike, resolve
 from banc.formats import clipped
 from banc.grading.registry import rule_for
 from banc.grading.rule import rubric
 from banc.question import Question
+from banc.questions.load import default_file, load_questions
+from banc.reasoning import split_reasoning
 from banc.report.display import inert
-from banc.runs.reviews import save_review
+from banc.runs.folder import all_runs, existing_run, run_questions
+from banc.runs.journal import journal_files, read_journals
+from banc.runs.results import answer_text
+from banc.runs.reviews import review_key, save_review
+from banc.runs.rows import counting_rows
 from banc.runs.run import Run
 
 DOUBLE_CLICK_S = 0.5
 QUEUE, ALL, ANY_MODEL = "To review (blind)", "All answers", "Any model"
 _VIEWS = {ALL: "id == id", "Right": "ok", "Wrong": "~ok", "No verdict": "ok.isna()", "Marked by me": "reviewed"}
+_COLOURS = {"Right": "success", "Wrong": "danger"}
 _SAME = ["version", "answer"]  # rows that one mark covers
 _HEIGHT = "max(14em, 100vh - 340px)"  # what JupyterLab and the buttons leave of the window
 _MOST_CHARS = 200_000  # a browser stalls on a much longer text
 # Short blocks show whole. The long ones share what is left of the height, and scroll.
 _COLUMN = f"display:grid;grid-auto-rows:minmax(0,max-content);gap:8px;height:{_HEIGHT};flex:1;min-width:0"
 _BLOCK = "overflow:auto;white-space:pre-wrap;line-height:1.4;padding:0 8px;border-left:3px solid #8893a055"
+
+
+@dataclass
+class _Stored:
+    """The questions and the answers of some runs. It is kept while no file changes, so that a loop reads them once."""
+
+    questions: dict[str, list[Question]] = field(default_factory=lambda: defaultdict(list))  # by id
+    keys: set[str] = field(default_factory=set)  # of the answers, as a review names them
+    sources: set[Path] = field(default_factory=set)
+    faults: list[str] = field(default_factory=list)
+    stamps: object = None
+
+
+_stored = _Stored()
+
+
+def record_review(
+    question: Question | Mapping[str, Any] | str | int,
+    answer: str,
+    ok: bool | None,
+    note: str = "",
+    *,
+    folder: PathLike | None = None,
+) -> None:
+    """Append to `reviews.jsonl`, beside the question's file. `ok=None` withdraws the review.
+
+    `question` may be an id. It is looked for in the run `folder`, else in every run and the default question file.
+    """
+    if not isinstance(answer, str) or not (ok is None or isinstance(ok, bool | np.bool_)):
+        raise BancError("A review takes the answer's text, then True (right), False (wrong) or None (withdrawn).")
+    answer, stored = split_reasoning(answer)[1], _read_if_changed(folder)
+    if isinstance(question, Mapping):
+        [question] = load_questions([question])
+    questions = [question] if isinstance(question, Question) else _with_id(str(question).strip(), answer, stored)
+    for each in questions:
+        save_review(each, answer, None if ok is None else bool(ok), str(note))
+    if ok is not None and review_key(questions[0], answer) not in stored.keys:
+        warnings.warn(
+            f"The review is recorded, but it matches no stored answer to {questions[0].id}, so no score changes. "
+            "Give the exact text of the column `answer`, and `folder` if the run is not in results/.",
+            stacklevel=2,
+        )
+
+
+def _with_id(id_: str, answer: str, stored: _Stored) -> list[Question]:
+    """Give the questions with this id, in every wording. Those that got this answer are preferred."""
+    if id_ not in stored.questions:
+        stored.stamps = None  # a file that could not be read may be mended before the next try
+        raise BancError(" ".join([f"No question has the id {id_!r}: take it from the column `id`.", *stored.faults]))
+    found = [question for question in stored.questions[id_] if review_key(question, answer) in stored.keys]
+    found = found or stored.questions[id_]
+    distinct = {review_key(question, answer): question for question in found}.values()
+    wordings, tables = {question.prompt for question in distinct}, {question.table for question in distinct}
+    if len(wordings) < len(distinct) or len(tables) > 1:
+        raise BancError(
+            f'Different questions have the id {id_!r}: name the run, as in folder="results/NAME", '
+            "or pass the question itself, from banc.load_questions(FILE)."
+        )
+    return list({(review_key(each, answer), each.source and each.source.parent): each for each in found}.values())
+
+
+def _read_if_changed(folder: PathLike | None) -> _Stored:
+    """Give what this run holds, or else every run, from memory unless one of their files has changed."""
+    global _stored
+    runs: list[Path | None] = [*all_runs(), None] if folder is None else [existing_run(folder)]
+    files = [resolve("banc.toml"), resolve(default_file())]
+    files += [path for run in runs if run for path in (run / "run.json", *journal_files(run))]
+    if _stored.stamps != (runs, _stamps(*files, *_stored.sources)):
+        _stored = _Stored()
+        for run in runs:
+            try:
+                _add(_stored, run)
+            except BancError as fault:  # one run in trouble does not stop a review of another
+                _stored.faults.append(str(fault))
+        _stored.stamps = runs, _stamps(*files, *_stored.sources)
+    return _stored
+
+
+def _add(stored: _Stored, run: Path | None) -> None:
+    """Read a run into `stored`. None stands for the default question file, which may not be measured yet."""
+    questions = run_questions(run).questions if run else load_questions()
+    for question in questions:
+        stored.questions[question.id].append(question)
+        if source := question.source:
+            stored.sources |= {source, *(source.parent / name for name in question.document_names)}
+    for row in counting_rows(read_journals(run), questions).values() if run else []:
+        for _, request, answer in row.slots:
+            if request.question and answer and answer.reply.is_answer:
+                stored.keys.add(review_key(request.question, answer_text(answer.reply)))
+
+
+def _stamps(*paths: Path) -> dict[Path, tuple[int, int]]:
+    return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in paths if path.exists()}
 
 
 def review_queue(df: pd.DataFrame, sample: int = 40, seed: int = 0) -> pd.DataFrame:
@@ -47,7 +152,7 @@ def _markable(df: pd.DataFrame) -> pd.DataFrame:
 
 
 class Panel:
-    """Shows one answer at a time, and saves each mark at once."""
+    """Shows one answer at a time, and saves each mark at once. Its queue hides the model and the verdict."""
 
     def __init__(self, run: Run, sample: int = 40, seed: int = 0) -> None:
         self._questions = {(question.prompt or "", question.id): question for question in run.questions}
@@ -64,14 +169,15 @@ class Panel:
         self.note = widgets.Text(placeholder="Note (optional)", layout={"flex": "1"})
         self.status = widgets.HTML()
         self.card = widgets.HTML(layout={"min_height": _HEIGHT})  # even when empty, or the page would jump
-        self.buttons = {
-            "Right": self._button("Right", lambda: self._mark(True), "success"),
-            "Wrong": self._button("Wrong", lambda: self._mark(False), "danger"),
-            "Unmark": self._button("Unmark", lambda: self._mark(None)),
-            "Back": self._button("Back", lambda: self._show(self._place - 1)),
-            "Skip": self._button("Skip", lambda: self._show(self._place + 1)),
-            "Undo": self._button("Undo", self._undo),
+        actions = {
+            "Right": lambda: self._mark(True),
+            "Wrong": lambda: self._mark(False),
+            "Unmark": lambda: self._mark(None),
+            "Back": lambda: self._show(self._place - 1),
+            "Skip": lambda: self._show(self._place + 1),
+            "Undo": self._undo,
         }
+        self.buttons = {name: self._button(name, action) for name, action in actions.items()}
         for control in (self.view, self.model, self.search):
             control.observe(self._select, "value")
         # The buttons stand above the answer, so that they do not move with its length.
@@ -148,7 +254,7 @@ class Panel:
     def _say(self, title: str, text: str) -> None:
         self.status.value = inert(f"<b>{title}</b> {html.escape(text)}")
 
-    def _button(self, name: str, action: Callable[[], None], style: str = "") -> Any:
+    def _button(self, name: str, action: Callable[[], None]) -> Any:
         def click(_: object) -> None:
             # So soon after another click, a mark would fall on an answer that nobody has read.
             is_hasty = name not in ("Back", "Skip") and monotonic() - self._clicked_at < DOUBLE_CLICK_S
@@ -160,7 +266,7 @@ class Panel:
                 self._say("Not saved.", str(error))
             self._clicked_at = monotonic()
 
-        button = widgets.Button(description=name, button_style=style, layout={"width": "6.5em"})
+        button = widgets.Button(description=name, button_style=_COLOURS.get(name, ""), layout={"width": "6.5em"})
         button.on_click(click)
         return button
 
@@ -168,10 +274,7 @@ class Panel:
 def _card(question: Question, row: Any, verdicts: list[str]) -> str:
     """Give an answer beside its question, as HTML in which all text stays text."""
     turns = (f"{'Assistant' if n % 2 else 'User'}: {turn}" for n, turn in enumerate(question.historique or []))
-    sources = (
-        f"data:{image.media_type};base64,{base64.b64encode(image.content).decode()}" for image in question.images
-    )
-    pictures = "".join(f'<img src="{source}" alt="The document" style="max-width:100%">' for source in sources)
+    pictures = "".join(f'<img src="{image.url}" alt="Document" style="max-width:100%">' for image in question.images)
     asked = [
         _block(f"Question {question.label}", question.question),
         _block("Earlier turns", "\n".join(turns)),

@@ -1,1 +1,0 @@
-"""How many users a server can take: this drives them, and `load.ipynb` makes the figures."""
