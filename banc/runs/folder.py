@@ -92,9 +92,10 @@ def run_questions(folder: Path, *, as_measured: bool = False) -> QuestionSet:
             if {each.question for each in questions} & {each.question for each in measured}:
                 return QuestionSet(questions, file, table, True)
         except BancError as error:
-            if measured_by == config.VERSION:
+            has_lost_a_base = any(each.database and not (file.parent / str(each.base)).exists() for each in measured)
+            if measured_by == config.VERSION and not has_lost_a_base:
                 raise
-            print(error)  # an earlier version took some files that are refused now, and its runs still open
+            print(error)  # the run still opens, though its database is gone or an earlier version took this file
     copy = measured if as_measured else read_copy(folder / _AS_LAST_USED) or measured
     source = file if file and file.parent.is_dir() else None  # reviews stay beside the original
     return QuestionSet([replace(question, source=source) for question in copy], file, table, False, True)

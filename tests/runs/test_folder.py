@@ -161,3 +161,13 @@ def test_columns_that_the_scores_may_need_are_stored(measure, reader):
     Path("cas.csv").unlink()
     df = banc.load_results()
     assert df["ok"].tolist() == [True] * len(df) and set(df["IBAN"]) == {"FR76 3000"}
+
+
+def test_without_its_database_a_run_opens_and_says_why_it_is_ungraded(measure, server):
+    Path("base.sql").write_text("CREATE TABLE t(nom); INSERT INTO t VALUES ('Confidentiel');")
+    write_questions([sums(1)[0] | {"type": "sql", "base": "base.sql", "attendu": "SELECT nom FROM t"}])
+    server.answer = lambda request: "SELECT * FROM t"
+    assert measure()["ok"].all() and "Confidentiel" not in all_text("results")
+    Path("base.sql").unlink()
+    df = banc.load_results()
+    assert df["ok"].isna().all() and "base.sql" in df["reason"][0]
