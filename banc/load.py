@@ -40,12 +40,9 @@ _AS_IN_A_RUN = [
 class Turn:
     """One request of one user."""
 
-    users: int
-    user: int
     request: Request
     reply: Reply
-    started_s: float  # from the start of its step
-    ended_s: float
+    felt: Record  # who asked, when, and how long she waited
 
 
 @dataclass
@@ -143,12 +140,13 @@ def _drive(
                 if not stop.reply:
                     return
                 reply = stop.reply
-            turn = Turn(step.users, user, request, reply, ready_s, perf_counter() - began)
-            step.turns.append(turn)
+            ended_s = perf_counter() - began
+            felt = {"users": step.users, "user": user, **_as_felt(reply, ready_s, ended_s)}
+            step.turns.append(Turn(request, reply, felt))
             # In case the test is interrupted. At its end, the graded table takes the place of these lines.
             id_ = request.question and request.question.id
-            append({"format": FORMAT, **_as_felt(turn), "id": id_, "status": reply.status, "answer": reply.text})
-            ready_s = turn.ended_s
+            append({"format": FORMAT, **felt, "id": id_, "status": reply.status, "answer": reply.text})
+            ready_s = ended_s
 
     print(f"Users: {step.users}, for {duration_s:g} s.", flush=True)
     with _noting_lags(step.lags_s):
@@ -178,6 +176,7 @@ def _noting_lags(lags_s: list[float]) -> Iterator[None]:
 
 
 def _share(used: float, cap: float | None, steps_left: int) -> float:
+    """Gives the total at which this step has used its equal share of what is left of a cap."""
     return math.inf if cap is None else used + (cap - used) / steps_left
 
 
@@ -188,13 +187,13 @@ def _never_seen(request: Request) -> Request:
 
 def _graded_table(job: Job, steps: list[Step]) -> pd.DataFrame:
     """Grades the answers as a run would, reviews included, but with no judge. Done at the end, it slows no user."""
-    turns = [turn for step in steps for turn in sorted(step.turns, key=lambda turn: turn.started_s)]
+    turns = [turn for step in steps for turn in sorted(step.turns, key=lambda turn: turn.felt["started_s"])]
     contender, questions = job.contenders[0], job.asked.questions
     grader = Grader(questions, None, read_reviews(questions, job.folder)[0])
     about = {"model": " · ".join(filter(None, [contender.name, contender.prompt])), "measured_at": datetime.now(UTC)}
     graded = grader.table(grader.line(contender, turn.request, _unless_cut(turn)) | about for turn in turns)
     of_step = {step.users: {"client_lag_s": fmean(step.lags_s or [0.0]), "capped": step.is_capped} for step in steps}
-    return pd.DataFrame([_as_felt(turn) | of_step[turn.users] for turn in turns]).join(graded[_AS_IN_A_RUN])
+    return pd.DataFrame([turn.felt | of_step[turn.felt["users"]] for turn in turns]).join(graded[_AS_IN_A_RUN])
 
 
 def _unless_cut(turn: Turn) -> Reply:
@@ -204,17 +203,14 @@ def _unless_cut(turn: Turn) -> Reply:
     return turn.reply
 
 
-def _as_felt(turn: Turn) -> dict[str, float]:
+def _as_felt(reply: Reply, started_s: float, ended_s: float) -> dict[str, float]:
     """Gives the waits that the user felt: with the connection and the earlier attempts, which a Reply leaves out."""
-    reply = turn.reply
     wait_s, latency_s = reply.wait_s or math.nan, reply.latency_s or math.nan
     return {
-        "users": turn.users,
-        "user": turn.user,
-        "started_s": turn.started_s,
-        "ended_s": turn.ended_s,
+        "started_s": started_s,  # from the start of its step
+        "ended_s": ended_s,
         "wait_s": wait_s,
         "ttft_s": wait_s - latency_s + (reply.ttft_s or math.nan),
         "rejections": reply.rejections,
-        "client_s": turn.ended_s - turn.started_s - wait_s,  # the user was ready, and had no request out
+        "client_s": ended_s - started_s - wait_s,  # the user was ready, and had no request out
     }

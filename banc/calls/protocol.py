@@ -168,8 +168,6 @@ NOTES = {
     "cut_not_checked": "not checked for a cut prompt",
 }
 FORMAT_1 = {note: code for code, note in NOTES.items()}  # that format stored the English notes
-# Google's migration guide, from Gemini 3.5 Flash-Lite and 3.6 Flash on. The aliases lead to those.
-_FIXED_TEMPERATURE = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9]|flash(-lite)?-latest)")
 
 
 def describe(contender: Contender, codes: Collection[str], served_model: str | None) -> list[str]:
@@ -178,8 +176,6 @@ def describe(contender: Contender, codes: Collection[str], served_model: str | N
     is_deployment = contender.provider == "azure" or ".azure.com/" in contender.address  # its name is free
     if served_model and not is_deployment and not is_same_model(contender.model, served_model):
         notes.append(_("answered by {model}", model=served_model))
-    if "no_temperature" not in codes and _FIXED_TEMPERATURE.search(f"{contender.model} {served_model}"):
-        notes.append(_("temperature ignored by the provider"))
     for name, value in without_keys(contender.extra).items():
         notes.append(f"{name} = {clipped(json.dumps(value, ensure_ascii=False), 60)}")
     if contender.system != SYSTEM:

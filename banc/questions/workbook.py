@@ -107,6 +107,7 @@ def write_workbook(questions: Sequence[Question], path: PathLike) -> None:
 
 
 def _cell_text(value: Any) -> str | None:
+    """Write the value of a key as it would be typed in a cell."""
     if isinstance(value, int | float):
         return re.sub(r",\d{3}$", r"\g<0>0", str(value).replace(".", ","))  # 2,125 has two readings, 2,1250 has one
     if isinstance(value, list):

@@ -52,11 +52,3 @@ def test_a_note_is_short_and_holds_no_key(project):
         'auth = {"api_key": "[hidden]"}',
         'user = "[hidden]"',
     ]
-
-
-@pytest.mark.parametrize(
-    ("model", "is_ignored"),
-    [("gemini-3.6-flash", True), ("google/gemini-3.5-flash-lite", True), ("gemini-3.5-flash", False)],
-)
-def test_a_temperature_that_is_ignored_is_shown(model, is_ignored):
-    assert notes(model) == ["temperature ignored by the provider"] * is_ignored

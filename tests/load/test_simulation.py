@@ -10,7 +10,6 @@ import pytest
 
 import banc
 from banc import BancError
-from banc import load as simulation
 from banc.calls.request import SYSTEM, WARM_UP
 from tests.fake_server import DROP, Script, failure, stream
 from tests.helpers import solve, sums, write_questions
@@ -112,7 +111,7 @@ def test_the_run_is_left_alone_and_its_reviews_count(load, server):
 
 
 def test_the_default_cap_is_shared_between_the_steps(load, server, monkeypatch):
-    monkeypatch.setattr(simulation, "LOAD_CALLS", 61)
+    monkeypatch.setattr("banc.load.LOAD_CALLS", 61)
     df = load(users=[4, 1, 2, 2])
     sizes = df.groupby("users", sort=False).size()
     assert list(sizes.index) == [1, 2, 4] and sizes.between(15, 22).all() and len(server.requests) == 61
