@@ -1,5 +1,8 @@
 """How things end: the exit statuses, and the one exception that users are meant to see."""
 
+from collections.abc import Collection
+from difflib import get_close_matches
+
 DONE, GATE_FAILED, REFUSED, INCOMPLETE = range(4)  # exit statuses
 INTERRUPTED = "Interrupted. The answers received are stored; rerun to go on."
 
@@ -22,6 +25,12 @@ def check_number(
     if isinstance(value, bool) or not isinstance(value, kinds) or not least <= value <= most:
         span = f"from {least:g} to {most:g}" if most < 1e9 else f"of at least {least:g}"
         raise BancError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+
+
+def suggestion(word: object, known: Collection[str]) -> str:
+    """Name the known word that was probably meant, or else list them all."""
+    close = get_close_matches(str(word)[:100].lower(), known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}."
 
 
 def refuse_faults(faults: list[str]) -> None:

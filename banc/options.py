@@ -2,10 +2,9 @@
 
 import os
 from dataclasses import KW_ONLY, dataclass, field, fields
-from difflib import get_close_matches
 from typing import Any
 
-from banc.errors import BancError, check_number
+from banc.errors import BancError, check_number, suggestion
 from banc.files import PathLike
 
 METRICS = ("latency_s", "ttft_s", "first_answer_s", "tokens_per_s")
@@ -51,9 +50,7 @@ def refuse_unknown(names: Any, options: Any) -> None:
     known = [declared.name for declared in fields(options)]
     for name in names:
         if name not in known:
-            close = get_close_matches(name.lower(), known, n=1)
-            fix = f"did you mean `{close[0]}`?" if close else f"the parameters are {', '.join(known)}."
-            raise BancError(f"Unknown parameter `{name}`: {fix}")
+            raise BancError(f"Unknown parameter `{name}`: {suggestion(name, known)}")
 
 
 @dataclass
@@ -83,9 +80,15 @@ class MeasureOptions(CallOptions):
 
 
 @dataclass
-class ReportOptions(Options):
+class RunOptions(Options):
+    """What a report and a review share."""
+
     folder: PathLike | None = option(None, str, "FOLDER", "the run (default: results/questions, or the only run)")
     questions: Any = option(None, object, "FILE", "the questions to grade against (default: those that were measured)")
+
+
+@dataclass
+class ReportOptions(RunOptions):
     models: list[str] | None = option(None, str, "NAME", "the rows to report on (default: all)", many=True)
     lang: str | None = option(None, str, "LANG", "the report's language: en or fr", choices=LANGUAGES)
     by: str = option("categorie", str, "COLUMN", "the column to group the questions by (default: categorie)")
@@ -125,8 +128,6 @@ class LoadNotebookOptions(LoadOptions):
 
 
 @dataclass
-class ReviewOptions(Options):
-    folder: PathLike | None = option(None, str, "FOLDER", "the run")
-    questions: Any = option(None, object, "FILE", "the questions to grade against")
+class ReviewOptions(RunOptions):
     sample: int = option(40, int, "N", "judged answers to draw")
     seed: int = option(0, int, "N", "draws another sample")

@@ -40,14 +40,14 @@ def test_a_notebook_has_every_option_with_its_default(name, options):
 @pytest.mark.parametrize(
     ("name", "options", "line", "message"),
     [
-        ("measure", MeasureOptions, "max_call = 3", "did you mean `max_calls`"),
-        ("measure", MeasureOptions, 'modele = "x"', "did you mean `model`"),
-        ("measure", MeasureOptions, 'modèle = "x"', "did you mean `model`"),
+        ("measure", MeasureOptions, "max_call = 3", "did you mean 'max_calls'"),
+        ("measure", MeasureOptions, 'modele = "x"', "did you mean 'model'"),
+        ("measure", MeasureOptions, 'modèle = "x"', "did you mean 'model'"),
         ("measure", MeasureOptions, "temperature = 0.7", "Unknown parameter `temperature`"),
-        ("measure", MeasureOptions, 'juge = "x"', "did you mean `judge`"),
+        ("measure", MeasureOptions, 'juge = "x"', "did you mean 'judge'"),
         ("measure", MeasureOptions, 'system = "Sois bref.",', "no comma after it"),
-        ("measure", MeasureOptions, "budjet = 1 / 2", "did you mean `budget`"),
-        ("report", ReportOptions, "max_latency = 0.2", "did you mean `max_latency_s`"),
+        ("measure", MeasureOptions, "budjet = 1 / 2", "did you mean 'budget'"),
+        ("report", ReportOptions, "max_latency = 0.2", "did you mean 'max_latency_s'"),
     ],
 )
 def test_a_mistyped_parameter_is_refused_until_it_is_corrected(run_cell, name, options, line, message):
@@ -60,7 +60,7 @@ def test_a_mistyped_parameter_is_refused_until_it_is_corrected(run_cell, name, o
 
 def test_a_mistyped_parameter_may_hold_a_function(run_cell):
     run_cell(parameters_cell("measure") + "\nmodele = str.upper")
-    with pytest.raises(BancError, match="did you mean `model`"):
+    with pytest.raises(BancError, match="did you mean 'model'"):
         notebook.parameters(MeasureOptions)
 
 

@@ -6,11 +6,10 @@ import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import date
-from difflib import get_close_matches
 from numbers import Number
 from typing import Any
 
-from banc.errors import BancError
+from banc.errors import BancError, suggestion
 from banc.grading.dates import read_day
 from banc.grading.labels import are_labels
 from banc.grading.numbers import is_number
@@ -93,11 +92,6 @@ def with_schemas(questions: list[Question]) -> list[Question]:
     """Give one shared schema to the questions that say `schema: true`, so that it tells nothing of any one answer."""
     schema = derive_schema([question.attendu for question in questions if isinstance(question.schema, bool)])
     return [replace(each, schema=schema) if isinstance(each.schema, bool) else each for each in questions]
-
-
-def suggestion(word: object, known: Collection[str]) -> str:
-    close = get_close_matches(str(word)[:100].lower(), known, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}."
 
 
 def _are_examples(value: Any) -> bool:

@@ -231,9 +231,8 @@ def parse_json(text: str, first_line: int = 1) -> Any:
         # Not strict: a line break or a tab typed inside a string has only one meaning.
         return json.loads(text, object_pairs_hook=_without_repeats, strict=False)
     except json.JSONDecodeError as error:
-        near = " ".join(text[max(error.pos - 30, 0) : error.pos + 20].split())
         raise BancError(
-            f"broken JSON at line {first_line + error.lineno - 1}, column {error.colno}, near `{near}` ({error.msg}). "
+            f"broken JSON at line {first_line + error.lineno - 1}, column {error.colno} ({error.msg}). "
             "Look for a missing or extra comma and for curly or unclosed quotes, and write each backslash twice."
         ) from None
     except (RecursionError, ValueError):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from banc import config
-from banc.errors import BancError, check_number
+from banc.errors import BancError, check_number, suggestion
 from banc.files import PathLike, project_folder, read_text, resolve, shown
 from banc.formats import listed
 from banc.grading.dates import month_first_date
@@ -22,7 +22,6 @@ from banc.grading.validation import (
     folded,
     key_kinds,
     known_rule,
-    suggestion,
     validated,
     with_schemas,
 )

@@ -7,22 +7,14 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from banc.errors import BancError
+from banc.errors import BancError, suggestion
 from banc.files import digest
 from banc.formats import listed
 from banc.grading.dates import month_first_date
 from banc.grading.grader import is_abstention
 from banc.grading.registry import RULES, known_rules
 from banc.grading.rule import Kind, Rule, excerpt
-from banc.grading.validation import (
-    COMMON_KEYS,
-    RuleFinder,
-    clean_text,
-    folded,
-    key_kinds,
-    plain,
-    suggestion,
-)
+from banc.grading.validation import COMMON_KEYS, RuleFinder, clean_text, folded, key_kinds, plain
 from banc.question import ANSWER_KEYS
 from banc.questions.cells import (
     cell_kind,

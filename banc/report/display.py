@@ -101,10 +101,11 @@ TITLES = {
     "error": "Server failed",
     "missing": "Not asked yet",
 }
-_WAITS = ["latency_median_s", "latency_median_s_before", "latency_p95_s", "latency_max_s", "ttft_median_s"]
+SHARES = ["accuracy", "accuracy_before", "accuracy_low", "accuracy_high", "invention_rate"]
+WAITS = ["latency_median_s", "latency_median_s_before", "latency_p95_s", "latency_max_s", "ttft_median_s"]
 _FORMATS: dict[str, Any] = (
-    dict.fromkeys(["accuracy", "accuracy_before", "invention_rate"], percent)
-    | dict.fromkeys([*_WAITS, "latency_s", "cold_start_s"], seconds)
+    dict.fromkeys(SHARES, percent)
+    | dict.fromkeys([*WAITS, "latency_s", "cold_start_s"], seconds)
     | {"difference": points, "measured_at": day}
     | {"p_value": lambda p_value: "< " * (p_value < 0.001) + number(max(p_value, 0.001), 3)}
 )

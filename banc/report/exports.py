@@ -12,7 +12,7 @@ from banc.files import refusing_disk_faults, write_whole
 from banc.formats import as_text, clipped
 from banc.language import _, current_language
 from banc.options import ReportOptions
-from banc.report.display import readable, title, written
+from banc.report.display import SHARES, WAITS, readable, title, written
 from banc.report.protocol import read_protocol
 from banc.runs.decision import Decision
 from banc.runs.folder import remember_baseline
@@ -22,9 +22,7 @@ from banc.runs.run import Run
 _CELL_CHARS = 32_000  # a spreadsheet's cell holds 32,767
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _WIDE_COLUMNS = ("model", "question", "attendu", "answer", "reason", "departures", "notes")
-_NUMBER_FORMATS = dict.fromkeys(
-    ["accuracy", "accuracy_low", "accuracy_high", "invention_rate"], "0.0%"
-) | dict.fromkeys(["latency_median_s", "latency_p95_s", "latency_max_s", "ttft_median_s"], '0.00" s"')
+_NUMBER_FORMATS = dict.fromkeys(SHARES, "0.0%") | dict.fromkeys(WAITS, '0.00" s"')
 _FOR_PROGRAMS = ["contender", "name", "case", "version", "judged", "ungraded", "cut_by", "tool_calls", "picked"]
 _REPORTED_AT = re.compile(rb'"reported_at": "[^"]*"')
 
@@ -33,7 +31,7 @@ def export(run: Run, decision: Decision, options: ReportOptions) -> None:
     """Write resultats.*. When the results have changed, first remove report.html, which would contradict them."""
     rows = decision.rows[list(dict.fromkeys([*(name for name in COLUMNS if name in decision.rows), options.by]))]
     rows = rows.assign(reasoning=rows["reasoning"].where(rows["document"].isna()))  # it quotes a document at length
-    text = json.dumps(_results(run, decision, rows), ensure_ascii=False, allow_nan=False, default=str) + "\n"
+    text = json.dumps(_results(run, decision, rows), ensure_ascii=False, allow_nan=False, default=_as_json) + "\n"
     results = text.encode(errors="backslashreplace")  # an answer may end on half an emoji
     files: dict[str, Any] = {"json": results, "md": _markdown(decision), "xlsx": _workbook(decision, rows, options.by)}
     earlier, page = run.folder / "resultats.json", run.folder / "report.html"
@@ -62,13 +60,13 @@ def _results(run: Run, decision: Decision, rows: pd.DataFrame) -> dict[str, Any]
 
 
 def _plain_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """Give the rows as JSON values: null for what is missing, ISO text for dates."""
-    dates = {
-        name: table[name].map(pd.Timestamp.isoformat, "ignore") for name in table.select_dtypes("datetimetz").columns
-    }
-    values = table.assign(**dates).astype(object).where(table.notna(), None).to_numpy()
-    names = list(table)
-    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
+    """Give the rows as dicts, with None for what is missing."""
+    names, values = list(table), table.astype(object).where(table.notna(), None).to_numpy()
+    return [dict(zip(names, row, strict=True)) for row in values.tolist()]  # several times faster than to_dict
+
+
+def _as_json(value: Any) -> str:
+    return value.isoformat() if isinstance(value, pd.Timestamp) else str(value)
 
 
 def _markdown(decision: Decision) -> str:

@@ -23,7 +23,6 @@ def read_protocol(run: Run, rows: pd.DataFrame) -> dict[str, Any]:
         "question_file": run.questions_name,
         "reported_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "questions": rows["id"].nunique(),
-        "documents": sorted(rows["document"].dropna().unique()),
         "system": SYSTEM,
         "temperature": 0,
         "timeout_s": TIMEOUT_S,
@@ -68,8 +67,6 @@ def describe_protocol(protocol: dict[str, Any]) -> list[str]:
             for name, cause in protocol["silent"].items()
         ),
     ]
-    if protocol["documents"]:
-        sentences.append(_("Documents sent with the questions: {names}.", names=listed(protocol["documents"])))
     versions = listed(f"{name} {number}" for name, number in protocol["versions"].items())
     written = day(datetime.fromisoformat(protocol["reported_at"]))
     return [*sentences, _("Report written on {date} with {versions}.", date=written, versions=versions)]

@@ -60,7 +60,7 @@ def test_the_figures(figures):
             **{"accuracy": 2 / 3, "common_accuracy": 1},
         }
     )
-    assert found["most"] == 1 and "With 5 users, 60 %" in found["sequel"] and found["causes"].to_dict() == {"Down.": 10}
+    assert found["most"] == 1 and not found["sequel"] and found["causes"].to_dict() == {"Down.": 10}
 
 
 @pytest.mark.parametrize(

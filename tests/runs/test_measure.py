@@ -226,7 +226,7 @@ def test_the_same_request_under_several_ids_is_asked_once_and_is_one_case(measur
 
 
 def test_a_mistyped_option_is_named(measure, server):
-    with pytest.raises(BancError, match="`max_call`: did you mean `max_calls`"):
+    with pytest.raises(BancError, match="`max_call`: did you mean 'max_calls'"):
         measure(max_call=3)
     with pytest.raises(BancError, match="remove the comma"):
         measure(system=("Sois bref.",))
