@@ -5,6 +5,7 @@ import json
 import os
 import re
 from dataclasses import fields
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from banc.options import refuse_unknown
 
 _INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
 _OWN = "# Parameters:"  # how the parameters cell starts
+_NEXT_CELL = re.compile(f"^{_INJECTED}|from banc import .*notebook")
 
 Declared = TypeVar("Declared")
 
@@ -24,16 +26,17 @@ def parameters(options: type[Declared]) -> Declared:
 
     shell = get_ipython()
     assert shell
-    known, cells = {declared.name for declared in fields(options)}, shell.user_ns["In"][1:]  # type: ignore[arg-type]
-    if not cells:  # nbval keeps no history
-        return options(**{name: value for name, value in shell.user_ns.items() if name in known})
-    # A kernel does not know a cell's tags, so the cell is told by its first line, or by naming most parameters.
-    counting = cells[:1]
-    for cell in cells:
+    known, cells = {declared.name for declared in fields(options)}, shell.user_ns["In"]  # type: ignore[arg-type]
+    counting: list[str] = []
+    for cell, following in zip_longest(cells, cells[1:], fillvalue=""):
+        # A kernel does not know a cell's tags. The cell is told by its first line, its names, or its place in Run All.
+        named = known.intersection(re.findall(r"(?m)^#? ?(\w+) *=", cell))
         if cell.startswith(_INJECTED):
             counting.append(cell)
-        elif cell.startswith(_OWN) or 2 * len(known & {*re.findall(r"(?m)^#? ?(\w+) *=", cell)}) > len(known):
+        elif cell.startswith(_OWN) or 2 * len(named) > len(known) or (named and _NEXT_CELL.search(following)):
             counting = [cell]
+    if not counting:  # nbval keeps no history
+        return options(**{name: value for name, value in shell.user_ns.items() if name in known})
     return options(**values_set("\n".join(counting), options, shell.user_ns))
 
 

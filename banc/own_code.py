@@ -6,7 +6,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -31,7 +31,7 @@ def load_function(reference: object) -> Callable[..., Any]:
     module = sys.modules[f"banc_{path.stem}"] = ModuleType(f"banc_{path.stem}")
     module.__file__ = str(path)
     try:
-        with env_file_exported(), no_running_loop():
+        with as_in_a_script(project_folder()), no_running_loop():
             exec(compile(read_text(path), path.name, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise BancError(f"{path.name} cannot be loaded ({type(error).__name__}: {error}): correct it.") from None
@@ -57,9 +57,10 @@ def _forget_modules() -> None:
     importlib.invalidate_caches()
 
 
-def env_file_exported() -> ExitStack:
-    """Puts the variables of `.env` in the environment, until the stack that it gives is closed."""
+def as_in_a_script(folder: Path) -> ExitStack:
+    """Exports the variables of `.env` and works from this folder, until the stack that it gives is closed."""
     exported = ExitStack()
+    exported.enter_context(chdir(folder))
     for name, value in env_file().items():
         if value and name not in os.environ:
             os.environ[name] = value

@@ -79,6 +79,13 @@ def test_a_parameter_that_she_comments_out_takes_its_default(run_cell, kept):
     assert notebook.parameters(MeasureOptions).system is None
 
 
+def test_a_cell_that_she_rewrites_counts_at_the_next_run_all(run_cell):
+    for cell in (parameters_cell("report") + "\nmin_accuracy = 0.9", "lang = 'fr'"):
+        run_cell(cell)
+        run_cell("from banc import notebook")
+    assert notebook.parameters(ReportOptions) == ReportOptions(lang="fr")
+
+
 def test_a_notebook_needs_its_model(run_cell):
     run_cell(parameters_cell("measure").replace("\nmodel =", "\n# model ="))
     with pytest.raises(BancError, match="model"):

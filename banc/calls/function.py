@@ -7,6 +7,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cache
+from numbers import Number
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -16,7 +18,7 @@ from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.calls.stream import first_answer_s
 from banc.errors import BancError
-from banc.own_code import env_file_exported, no_running_loop
+from banc.own_code import as_in_a_script, no_running_loop
 from banc.question import Question
 from banc.reasoning import split_reasoning
 
@@ -24,7 +26,7 @@ from banc.reasoning import split_reasoning
 class Function:
     is_server = may_cut_prompts = False
 
-    def __init__(self, function: Callable[..., Any], name: str) -> None:
+    def __init__(self, function: Callable[..., Any], name: str, folder: Path) -> None:
         signature = inspect.signature(function)
         first, *others = list(signature.parameters) or [""]
         self.takes = [other for other in others if other in ("messages", "question")]
@@ -37,6 +39,7 @@ class Function:
             ) from None
         self._function, self._name, self._messages_first = function, name, first == "messages"
         self._keys, self._closed_at = list(known_keys().values()), 0.0
+        self._folder = folder  # that its relative paths start from
         self._exported: ExitStack | None = None
 
     def check(self, questions: list[Question]) -> None:
@@ -49,7 +52,7 @@ class Function:
         question = request.question or Question("", "", request.text, "contient", None)
         offered = {"messages": messages(request), "question": question.without_answer()}
         first = offered["messages"] if self._messages_first else request.prompt
-        self._exported = self._exported or env_file_exported()  # until `close`, since threads may share the function
+        self._exported = self._exported or as_in_a_script(self._folder)  # until `close`: threads may share it
         try:
             with no_running_loop():
                 started_at = perf_counter()
@@ -59,7 +62,9 @@ class Function:
                 if isinstance(result, Iterator):
                     return self._streamed(result, started_at, timeout_s)
                 latency_s = perf_counter() - started_at
-            if isinstance(result, dict | list | int | float):
+            if isinstance(result, Number) and not isinstance(result, bool):  # numpy's and Decimal too
+                result = str(result)
+            elif isinstance(result, dict | list | bool):
                 result = json.dumps(result, ensure_ascii=False, default=str)
         except (Exception, SystemExit) as error:
             detail = safe_line(f"{type(error).__name__}: {error}", self._keys)

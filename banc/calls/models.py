@@ -17,7 +17,7 @@ from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
 from banc.calls.server import ChatServer
 from banc.config import setting, variable
 from banc.errors import BancError, check_number
-from banc.files import digest, resolve, shown
+from banc.files import digest, project_folder, resolve, shown
 from banc.own_code import load_function
 
 EMBEDDED_MAX_TOKENS = 96  # small models loop
@@ -44,9 +44,10 @@ def find_contender(
     concurrency = entry.get("concurrency", 1) if concurrency is None else concurrency
 
     if callable(model):
-        found = _of_function(model, f"{typed}()", None)
+        found = _of_function(model, f"{typed}()", None, Path.cwd())
     elif "function" in entry:
-        found = _of_function(load_function(entry["function"]), entry["function"], entry.get("version"))
+        function = load_function(entry["function"])
+        found = _of_function(function, entry["function"], entry.get("version"), project_folder())
     elif "answers" in entry:
         found, system = _of_answers(resolve(entry["answers"]), read_answers), None
     else:
@@ -82,9 +83,10 @@ def current_price(contender: Contender) -> dict[str, Any]:
     return stated_price(entry) if is_same and "input_price" in entry else contender.price
 
 
-def _of_function(function: Callable[..., Any], address: str, version: object) -> Contender:
+def _of_function(function: Callable[..., Any], address: str, version: object, folder: Path) -> Contender:
     """Without a stated version, nothing tells whether the function has changed: a new one asks it afresh."""
-    target, version = Function(function, address), uuid.uuid4().hex if version is None else f"stated {version}"
+    target = Function(function, address, folder)
+    version = uuid.uuid4().hex if version is None else f"stated {version}"
     return Contender("", address, address, version=version, by_id="question" in target.takes, target=target)
 
 

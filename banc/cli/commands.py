@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from banc import config
-from banc.calls.cost import check_prices
+from banc.calls.cost import check_prices, tariff
 from banc.cli.kernel import Kernel, notebook_path, started_kernel
 from banc.cli.project import read_notebook
 from banc.errors import DONE, INCOMPLETE, BancError, refuse_faults
@@ -130,6 +130,9 @@ def _check_report(jobs: list[Job], flags: dict[str, Any]) -> None:
     baselines = [existing_run(path) for path in baseline_folders(folder, options.baseline)]
     if options.max_drop is not None and not baselines:
         raise BancError("max_drop needs an earlier run to compare with: name it as the baseline (--baseline).")
+    currencies = {price["currency"] for job in jobs if (price := tariff(job.contenders[0]))} - {None}
+    if options.max_cost is not None and len(currencies) > 1:
+        raise BancError("max_cost cannot compare prices in several currencies: state them all in one, in banc.toml.")
     columns = result_columns(questions)
     if options.by not in columns and not re.search(rf"\b{re.escape(options.by)}\b", own_code):  # which may add it
         raise BancError(f"by: there is no column {options.by!r}. The columns are {', '.join(columns)}.")

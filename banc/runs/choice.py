@@ -20,7 +20,7 @@ NOTICED_S, NOTICED_SHARE = 0.1, 0.1  # a wait must be shorter by both for anyone
 NEARLY_AS_GOOD = 0.1  # a gap up to this, or up to the margin once proven, leaves a rival worth a thought
 
 CACHE_GAP = 0.2  # between the shares of their prompts that two rows of one model took from a cache
-DECIDING = ["deciding_wait_s", "deciding_p95_s", "deciding_cost"]
+DECIDING = ["deciding_wait_s", "deciding_p95_s", "deciding_cost", "cache_group"]
 
 Model = Any  # a row of the table that `rank` gives
 
@@ -49,16 +49,18 @@ def rank(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
     figures = summary[["latency_median_s", "latency_p95_s"]].mask(summary["imported"], axis="index")
     figures["cost"] = summary["cost_per_1000"].mask(is_alias)
 
-    # Whichever row was asked second profits from the other's cache: all are judged on the least cached one.
-    summary["uneven_cache"], models = False, contenders.map(attrgetter("contender.model"))
-    for _model, cached in summary.loc[summary["ranked"], "cached_share"].dropna().groupby(models):
+    # Whichever row was asked second profits from the other's cache, so none is taken to beat the least cached one.
+    figures["group"], servers = np.nan, contenders.map(lambda row: str((row.contender.address, row.contender.model)))
+    for group, (_server, cached) in enumerate(summary.loc[summary["ranked"], "cached_share"].dropna().groupby(servers)):
         if cached.max() - cached.min() > CACHE_GAP:
-            summary.loc[cached.index, "uneven_cache"] = True
-            figures.loc[cached.index] = figures.loc[cached.idxmin()].to_numpy()
-    summary[DECIDING] = figures.to_numpy()
+            least_cached = figures.loc[cached.idxmin()].to_numpy()
+            figures.loc[cached.index] = np.maximum(figures.loc[cached.index].to_numpy(), least_cached)
+            figures.loc[cached.index, "group"] = group
+    summary[DECIDING], summary["uneven_cache"] = figures.to_numpy(), figures["group"].notna()
 
     ties = summary.assign(tie=summary.groupby(["accuracy", "questions"], sort=False, dropna=False).ngroup())
-    order = ties.sort_values(["ranked", "tie", "deciding_wait_s", "model"], ascending=[False, True, True, True])
+    ties["wait_s"] = ties.groupby("cache_group")["deciding_wait_s"].transform("min").fillna(ties["deciding_wait_s"])
+    order = ties.sort_values(["ranked", "tie", "wait_s", "model"], ascending=[False, True, True, True])
     return summary.loc[order.index].reset_index()
 
 
@@ -87,12 +89,14 @@ def within_limits(ranking: pd.DataFrame, options: ReportOptions) -> list[Model]:
 def is_cheaper(model: Model, other: Model) -> bool:
     """Tell whether a model costs less. A cost that is declared, or in another currency, is never lower."""
     comparable = not model.imported and (model.deciding_cost == 0 or model.currency == other.currency)
+    comparable &= model.cache_group != other.cache_group
     return bool(comparable and model.deciding_cost < other.deciding_cost * (1 - 1e-9))
 
 
 def is_faster(model: Model, other: Model, waits_s: pd.DataFrame) -> bool:
     """Tell whether a model is faster by enough to be noticed, and on too many questions for it to be noise."""
-    if not other.deciding_wait_s - model.deciding_wait_s >= max(NOTICED_S, NOTICED_SHARE * other.deciding_wait_s):
+    gain_s = other.deciding_wait_s - model.deciding_wait_s
+    if model.cache_group == other.cache_group or not gain_s >= max(NOTICED_S, NOTICED_SHARE * other.deciding_wait_s):
         return False
     signs = np.sign((waits_s[other.model] - waits_s[model.model]).dropna().to_numpy())
     return bool(signs.sum() > 0 and sign_flip_p_value(signs) <= ALPHA)

@@ -103,15 +103,17 @@ def planned(job: Job, journals: Journals) -> tuple[Job, Plan]:
 
 
 def with_inheritance(contender: Contender, journal: Journal) -> Contender:
-    """Gives the answers that were stored with no digest of `extra`'s variables to the first value that is measured."""
+    """Gives the answers stored with no digest of `extra`'s variables to the first value measured under their name."""
     heir = replace(contender, inherits=True)
-    values = {use.contender.variables for use in journal.uses if use.has_started and use.contender.key == heir.key}
-    return heir if contender.variables and values and values <= {None, contender.variables} else contender
+    earlier = [use.contender for use in journal.uses if use.has_started and use.contender.key == heir.key]
+    values = {old.variables for old in earlier if old.variables}
+    is_heir = contender.variables in values if values else contender.name in {old.name for old in earlier}
+    return heir if contender.variables and is_heir else contender
 
 
 def plan_calls(job: Job, journal: Journal) -> Plan:
     contender, by_prompt, plan = job.contenders[0], wordings(job.asked.questions), Plan()
-    timed_ids = set.union(*timed_sample(by_prompt[contender.prompt])) if contender.concurrency > 1 else set()
+    timed_ids = timed_sample(by_prompt[contender.prompt]) if contender.concurrency > 1 else set()
     asked = [(question.id, each.request(question)) for each in job.contenders for question in by_prompt[each.prompt]]
     timed = {request.key for id_, request in asked if id_ in timed_ids}
     requests = {request.key: request for _, request in asked}

@@ -25,7 +25,7 @@ from banc.runs.jsonl import Record
 from banc.runs.judging import Judge, Ungraded
 from banc.runs.reviews import review_key
 from banc.runs.rows import Row
-from banc.runs.timing import timed_sample
+from banc.runs.timing import timed_ids
 from banc.stats import timed
 
 _TIMINGS = ["latency_s", "ttft_s", "first_answer_s", "tokens_per_s"]
@@ -63,7 +63,12 @@ class _Case:
         return hash(self.version)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Case) and (self.version, self.rule.grade) == (other.version, other.rule.grade)
+        return isinstance(other, _Case) and self._traits == other._traits
+
+    @property
+    def _traits(self) -> object:
+        question = self.question
+        return self.version, self.rule.grade, question.choix, question.database and question.database.path
 
 
 class Grader:
@@ -117,9 +122,10 @@ class Grader:
         }
 
 
-def results_table(rows: Iterable[Row], grader: Grader, crowded: set[int]) -> pd.DataFrame:
+def results_table(rows: list[Row], grader: Grader, crowded: set[int]) -> pd.DataFrame:
     """Gives a line for each row, question and repeat. `crowded` holds the answers that shared their server."""
-    table = grader.table(line for row in rows for line in _lines(row, grader, crowded))
+    is_sampled = any(answer and answer.is_sampled for row in rows for _repeat, _request, answer in row.slots)
+    table = grader.table(line for row in rows for line in _lines(row, grader, crowded, is_sampled))
     table["timed"] &= table.index.isin(timed(table.drop(columns="timed")).index)
     return table
 
@@ -159,12 +165,11 @@ def _own_name(name: str) -> str:
     return name + _OWN_SUFFIX if name in COLUMNS else name
 
 
-def _lines(row: Row, grader: Grader, crowded: set[int]) -> Iterator[Record]:
+def _lines(row: Row, grader: Grader, crowded: set[int], is_sampled: bool) -> Iterator[Record]:
     contender, price = row.contender, current_price(row.contender)
     about: Record = {"model": row.label, "name": row.name, "prompt": contender.prompt, "contender": row.id}
     about["imported"] = contender.is_imported
-    is_sampled = any(answer and answer.is_sampled and repeat == 1 for repeat, _request, answer in row.slots)
-    sample = timed_sample(row.questions)[0] if is_sampled else None
+    sample = timed_ids(row) if is_sampled else None  # in a run of 0.2.0, all that was asked alone is timed
     for repeat, request, answer in row.slots:
         reply = repriced(contender, request, answer.reply, price) if answer else None
         line = grader.line(contender, request, reply) | about

@@ -45,7 +45,7 @@ class Run:
         self.uses_copy = bool(used.file and used.is_copy)  # of a file that it no longer follows
         self.origin = _origin(folder, used)
         self.contenders = rows  # by the value of the column `contender`
-        self.df = results_table(rows.values(), grader, crowded)
+        self.df = results_table([*rows.values()], grader, crowded)
         self.silent = silent_models(journals, list(rows.values()))
         self.judge = judge.summary() if judge else None
         self.warnings = damage_warnings(journals.damaged | judgements.damaged | damaged_reviews)

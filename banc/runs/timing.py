@@ -8,25 +8,44 @@ from banc.calls.protocol import PROVIDERS
 from banc.files import digest
 from banc.question import Question
 from banc.runs.journal import Answer, Journal
+from banc.runs.rows import Row
 
 SAMPLED_BY_CATEGORY, FEWEST_SAMPLED, MOST_SAMPLED = 10, 30, 150
 _FOR_A_POINT = 5  # the timed questions that a small category needs for its own point in the plots
 
 
-def timed_sample(questions: list[Question]) -> tuple[set[str], set[str]]:
-    """Gives the ids of a sample in which each category has its true share, and those that small categories add.
+def timed_sample(questions: list[Question]) -> set[str]:
+    """Gives the ids to ask alone: a sample in which each category has its true share, and a few more of small ones.
 
     They are drawn by digest, so they are the same for every model, whatever the order of the file.
     """
+    places = _places(sorted(questions, key=lambda question: digest(question.id)))
+    count = max(FEWEST_SAMPLED, sum(rank < SAMPLED_BY_CATEGORY for rank, _depth in places.values()))
+    sample = sorted(places, key=lambda id_: places[id_][1])[: min(MOST_SAMPLED, count)]
+    firsts = sorted((id_ for id_ in places if places[id_][0] < _FOR_A_POINT), key=places.__getitem__)
+    return {*sample, *firsts[:MOST_SAMPLED]}
+
+
+def timed_ids(row: Row) -> set[str] | None:
+    """Gives the most answers asked alone in which each category has its true share. None if all were asked so."""
+    first = {request.question.id: answer for repeat, request, answer in row.slots if repeat == 1 and request.question}
+    if not any(answer and answer.contender.concurrency > 1 for answer in first.values()):
+        return None
+    others = {id_ for id_, answer in first.items() if not (answer and answer.reply.alone)}
+    places = _places(sorted(row.questions, key=lambda question: (question.id in others, digest(question.id))))
+    end = min((places[id_][1] for id_ in others), default=1)
+    return {id_ for id_, (_rank, depth) in places.items() if depth < end}
+
+
+def _places(questions: list[Question]) -> dict[str, tuple[int, float]]:
+    """Gives, by id, each question's rank in its category, and that rank as a share of the category."""
     sizes, seen = Counter(question.categorie for question in questions), Counter[str]()
-    ranks, depths = {}, {}
-    for question in sorted(questions, key=lambda question: digest(question.id)):
-        ranks[question.id] = rank = seen[question.categorie]
-        depths[question.id] = (rank + 0.5) / sizes[question.categorie]
+    places = {}
+    for question in questions:
+        rank = seen[question.categorie]
+        places[question.id] = rank, (rank + 0.5) / sizes[question.categorie]
         seen[question.categorie] += 1
-    count = max(FEWEST_SAMPLED, sum(min(SAMPLED_BY_CATEGORY, size) for size in sizes.values()))
-    firsts = sorted((id_ for id_, rank in ranks.items() if rank < _FOR_A_POINT), key=ranks.__getitem__)
-    return set(sorted(depths, key=depths.__getitem__)[: min(MOST_SAMPLED, count)]), set(firsts[:MOST_SAMPLED])
+    return places
 
 
 def crowded_answers(journals: list[Journal]) -> set[int]:

@@ -67,7 +67,7 @@ def parallel_calls():
         url, measure = process.stdout.readline().strip(), banc.measure
         one_s, one = timed_s(lambda: measure("m", base_url=url, out="one"))
         many_s, many = timed_s(lambda: measure("m", base_url=url, out="many", concurrency=CONCURRENCY))
-    alone = len(set.union(*timed_sample(banc.load_questions())))
+    alone = len(timed_sample(banc.load_questions()))
     ideal_s = SERVICE_S * (1 + alone + (2000 - alone) / CONCURRENCY * (1 + SLOWING * (CONCURRENCY - 1)))
     one_ms, many_ms = (1000 * banc.summarize(df)["latency_median_s"][0] for df in (one, many))
     print(f"Parallel: {many_s:.1f} s, ideal {ideal_s:.1f} s, ratio {many_s / ideal_s:.2f}; one at a time {one_s:.1f} s")

@@ -43,6 +43,15 @@ def test_it_is_asked_afresh_with_her_modules_as_they_are_now(module):
         assert answers() == [days] * 2
 
 
+def test_its_paths_start_from_the_project_in_jupyter_too(monkeypatch):
+    Path("rag.py").write_text("import decimal\ndef repondre(texte): return decimal.Decimal(open('jours.txt').read())")
+    Path("jours.txt").write_text("25")
+    answers()
+    Path("notebooks").mkdir()
+    monkeypatch.chdir("notebooks")
+    assert list(banc.measure("rag")["answer"]) == ["25"] * 2 and Path.cwd().name == "notebooks"
+
+
 def test_a_stated_version_keeps_its_answers():
     for days, version, given in (("25", "a", "25"), ("30", "a", "25"), ("30", "b", "30")):
         Path("rag.py").write_text(f"def repondre(texte): return {days}")

@@ -41,8 +41,8 @@ class Crowd:
 @pytest.mark.parametrize(("questions", "categories", "timed"), [(20, 1, 20), (99, 1, 30), (100, 5, 50), (900, 30, 150)])
 def test_the_timed_sample_is_the_same_in_any_order(questions, categories, timed):
     loaded = banc.load_questions(sums(questions, categories))
-    chosen = timed_sample(loaded)[0]
-    assert len(chosen) == timed and chosen == timed_sample(loaded[::-1])[0]
+    chosen = timed_sample(loaded)
+    assert len(chosen) == timed and chosen == timed_sample(loaded[::-1])
     assert len(set(Counter(question.categorie for question in loaded if question.id in chosen).values())) == 1
 
 
@@ -53,6 +53,13 @@ def test_the_waits_stand_for_the_whole_set_and_small_categories_get_a_point(meas
     assert df.groupby("categorie")["alone"].sum().min() == 5
     assert df[df["timed"]]["latency_s"].median() == banc.summarize(df)["latency_median_s"][0]
     assert banc.load_results().equals(df) and measure("one at a time")["timed"].all()
+
+
+def test_renaming_the_ids_keeps_the_waits(measure):
+    write_questions(sums(200))
+    timed = measure(concurrency=8)["timed"]
+    write_questions([each | {"id": f"T-{each['id']}"} for each in sums(200)])
+    assert timed.sum() == 30 and banc.load_results()["timed"].equals(timed)
 
 
 def test_only_requests_that_had_the_server_to_themselves_are_alone(measure, server):

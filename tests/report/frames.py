@@ -40,7 +40,9 @@ def score(right, total=15):
 def decided(df, aliases=(), **options):
     """A row named "m · a" is the wording `a` of the model `m`."""
     contenders = {
-        name: SimpleNamespace(contender=SimpleNamespace(model=name.split(" · ")[0]), is_priced_as_alias=name in aliases)
+        name: SimpleNamespace(
+            contender=SimpleNamespace(address="", model=name.split(" · ")[0]), is_priced_as_alias=name in aliases
+        )
         for name in df["contender"]
     }
     run = SimpleNamespace(

@@ -115,6 +115,12 @@ def test_the_wording_that_got_the_others_cache_wins_nothing_by_it(second):
     assert choice(df.assign(cached_tokens=df["cached_tokens"] / 9)) == (f"m · {second}", "cheaper")
 
 
+def test_a_cached_row_meets_no_limit_that_its_own_figures_miss():
+    df = results(**{"m · a": (score(12), 3, 9), "m · b": (score(11), 1, 1)})
+    df = df.assign(input_tokens=1000, cached_tokens=900 * (df["model"] == "m · a"))
+    assert decided(df, max_latency_s=2).model == decided(df, max_cost=5).model == "m · b"
+
+
 def test_a_wording_that_is_not_asked_yet_casts_no_doubt_on_the_cache():
     df = results(**{"m · a": (score(12), 1, 1), "m · b": ("-" * 15, 1)})
     df.loc[df["ok"].notna(), ["input_tokens", "cached_tokens"]] = 1000, 900

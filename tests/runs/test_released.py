@@ -40,6 +40,8 @@ def test_no_answer_is_paid_again(run, model):
 
 
 def test_answers_stored_with_no_digest_of_a_variable_count_for_its_first_value_alone(monkeypatch):
+    monkeypatch.setenv("EFFORT", "high")
+    assert banc.measure("grand", "tickets", name="haut", max_calls=0)["ok"].isna().all()
     for effort, is_complete in (("low", True), ("high", False), ("low", True)):
         monkeypatch.setenv("EFFORT", effort)
         assert banc.measure("grand", "tickets", max_calls=0).attrs["is_complete"] == is_complete

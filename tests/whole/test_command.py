@@ -149,7 +149,7 @@ def test_a_long_dry_run_gives_its_duration(server, capsys):
     server.answer = lambda request: stream(0.05, solve(request))
     latency_s = banc.measure("a", base_url=server.url)["latency_s"][0]
     write_questions(sums(201))
-    timed = timed_sample(banc.load_questions())[0] - {"q1"}
+    timed = timed_sample(banc.load_questions()) - {"q1"}
     for flags, turns in (([], 200), (["--concurrency", "10"], len(timed) + (200 - len(timed)) / 10)):
         main(["run", "a", "--base-url", server.url, "--dry-run", *flags])
         assert f"about {duration(turns * latency_s)}." in capsys.readouterr().out
