@@ -228,7 +228,7 @@ def test_the_same_request_under_several_ids_is_asked_once_and_is_one_case(measur
 def test_a_mistyped_option_is_named(measure, server):
     with pytest.raises(BancError, match="`max_call`: did you mean 'max_calls'"):
         measure(max_call=3)
-    with pytest.raises(BancError, match="remove the comma"):
+    with pytest.raises(BancError, match="no comma after it"):
         measure(system=("Sois bref.",))
     assert server.requests == []
 
