@@ -55,10 +55,7 @@ def show_grid(decision: Decision, questions: list[Question]) -> None:
     rows = decision.rows
     marks = shares(rows.assign(case=rows["id"]))
     mean, leaders = marks.mean(axis="columns"), marks.iloc[:, :2]
-    # By the value that the rule read, `504` and `Il faut 504,00 €` are one answer.
-    said = rows["value"].fillna(rows["answer"]).groupby(rows["id"], sort=False).nunique()
-    is_suspect = (mean == 0) & (said == 1) & (marks.count(axis="columns") > 1)
-    interest = pd.DataFrame({"agreement": (mean - 0.5).abs().round(9).mask(is_suspect, -1), "mean": mean})
+    interest = pd.DataFrame({"agreement": (mean - 0.5).abs().round(9), "mean": mean})
     shown = interest.sort_values(["agreement", "mean"]).index[:MAX_QUESTIONS]
     if decision.baseline:
         changed = decision.baseline.by_question.groupby("change").head(MAX_CHANGES)["id"]
@@ -74,7 +71,7 @@ def show_grid(decision: Decision, questions: list[Question]) -> None:
         verdict=rows["ok"].map({True: "right", False: "wrong"}).fillna("none"),
     )
     about["answers"] = pd.Series(each_row(unique := rows.drop_duplicates(same))).groupby(unique["id"].array).agg(list)
-    about = about.assign(suspect=is_suspect, group=rows.groupby("id")["group"].first(), id=about.index)
+    about = about.assign(group=rows.groupby("id")["group"].first(), id=about.index)
     markup = template("grid.html.j2").render(
         shown=each_row(about.loc[shown]),
         printed=each_row(about.loc[wrong[:MAX_PRINTED]]),

@@ -85,13 +85,6 @@ def test_abstentions_are_counted_apart_and_inventions_stand_on_the_first_screen(
     assert "Invention rate 50 % likely 9 to 91" in text and "m 2 1 1 50 % 9–91 %" in text
 
 
-def test_an_answer_that_every_model_gives_puts_the_expected_one_in_doubt(measure, report):
-    write_questions([*sums(3), sums(4)[3] | {"attendu": 5}])
-    measure("a")
-    measure("b")
-    assert re.search(r"[ab] q4 c0 [^✓]* Expected: 5 Every model gives the same wrong answer", report()[0])
-
-
 def test_in_french_her_own_cell_stays_as_written(server, measure, report):
     server.queue = ["Paris", "0", failure(400, "Non")]
     measure("a")
