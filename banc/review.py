@@ -274,7 +274,9 @@ class Panel:
 def _card(question: Question, row: Any, verdicts: list[str]) -> str:
     """Give an answer beside its question, as HTML in which all text stays text."""
     turns = (f"{'Assistant' if n % 2 else 'User'}: {turn}" for n, turn in enumerate(question.historique or []))
-    pictures = "".join(f'<img src="{image.url}" alt="Document" style="max-width:100%">' for image in question.images)
+    pictures = "".join(
+        f'<img src="{image.url}" alt="The document" style="max-width:100%">' for image in question.images
+    )
     asked = [
         _block(f"Question {question.label}", question.question),
         _block("Earlier turns", "\n".join(turns)),
