@@ -124,10 +124,9 @@ class Asker:
         try:
             if is_plainly_cut(request.prompt, reply) or self._count_is_stuck(request, reply):
                 return Reply("error", fault=Fault("prompt_cut", str(reply.input_tokens or 0)), attempts=reply.attempts)
-            marks = []
         except Stop:
-            marks = [UNCHECKED]
-        return replace(reply, departures=[code for code in reply.departures if code != UNCHECKED] + marks)
+            return replace(reply, departures=[*reply.departures, UNCHECKED])
+        return reply
 
     def each(self, items: Iterable[Item], do: Callable[[Item], None], threads: int = 1) -> None:
         """Run `do` on each item. After a Stop, the calls in flight end and are kept; an interrupt leaves them."""

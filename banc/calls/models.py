@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from banc.calls.answers_file import AnswersFile
-from banc.calls.function import Function
 from banc.calls.keys import HIDDEN, KEY_VARIABLE, expanded, holes, public_address, without_keys
+from banc.calls.own_targets import AnswersFile, Function
 from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider
 from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
 from banc.calls.server import ChatServer

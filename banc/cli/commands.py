@@ -18,10 +18,9 @@ from banc.notebook import values_set
 from banc.options import LoadNotebookOptions, MeasureOptions, ReportOptions
 from banc.question import Question
 from banc.questions.check import check_questions
-from banc.runs.dry_run import estimated_cost, forecast
 from banc.runs.folder import baseline_folders, existing_run, read_questions
 from banc.runs.journal import journal_name, read_journals
-from banc.runs.planning import Job, prepare
+from banc.runs.planning import Job, estimated_cost, forecast, prepare
 from banc.runs.rows import Row, counting_rows, name_among
 
 EMBEDDED_MODELS = ["local:HuggingFaceTB/SmolLM2-135M-Instruct", "local:HuggingFaceTB/SmolLM2-360M-Instruct"]

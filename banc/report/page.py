@@ -37,4 +37,8 @@ def write_page(notebook: Any, path: Path) -> None:
 def _prose(cell: Any, lang: str) -> str:
     """Translate a Markdown cell. Only the shipped ones are in the catalogue, so her own stay as written."""
     source = "".join(cell["source"]).strip()
-    return source and translations(lang).gettext(source)
+    text = source and translations(lang).gettext(source)
+    for name, pasted in cell.get("attachments", {}).items():
+        for media_type, content in pasted.items():
+            text = text.replace(f"attachment:{name}", f"data:{media_type};base64,{content}")
+    return text

@@ -3,19 +3,19 @@
 import platform
 import re
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
+from banc.calls.protocol import FORMAT_1, PROVIDERS
 from banc.calls.reply import FAULTS, Fault, Reply, Status
 from banc.calls.request import Contender, Request
 from banc.errors import BancError
 from banc.files import digest
-from banc.runs import format1
-from banc.runs.jsonl import FORMAT, Record, appending, ends_whole, locked, now, read_lines
+from banc.runs.jsonl import FORMAT, Line, Record, appending, ends_whole, locked, now, read_lines
 
 ANSWERS, JUDGEMENTS = "answers", "judge"
 Slot = tuple[str, int]  # a request's key, and the repeat
@@ -99,7 +99,7 @@ def read_journals(folder: Path, kind: str = ANSWERS) -> Journals:
     """Reads all the journals of a run. A file's name does not matter, so copying journals into a folder merges them."""
     journals, settings = Journals(), None
     for path in journal_files(folder, kind):
-        for number, record in format1.upgraded(read_lines(path)):
+        for number, record in _upgraded(read_lines(path)):
             record = record or {}
             try:
                 if record["contender"] != settings:
@@ -182,3 +182,53 @@ def _fault(holder: Record) -> Fault | None:
     if holder["fault"]["code"] not in FAULTS:
         raise BancError("A journal of this run was written by a later version: upgrade banc.")
     return Fault(**holder["fault"])
+
+
+# Format 1, where a `settings` line speaks for the lines after it
+
+_SETTINGS = ("name", "model", "system", "max_tokens", "extra", "timeout_s", "pause_s", "price")
+
+
+def _upgraded(lines: Iterable[Line]) -> Iterator[Line]:
+    """Gives each line with its record in today's format, or with None when it is damaged."""
+    about: Record = {}
+    for number, record in lines:
+        try:
+            if record and record["format"] != FORMAT:
+                if record["record"] == "settings":
+                    about = {"contender": _contender(record), "repeats": record.get("repeats", 1)}
+                if not (changes := _changes(record)):
+                    continue
+                record = record | about | changes
+        except (LookupError, TypeError, AttributeError):
+            record = None
+        yield number, record
+
+
+def format_1_judgement_key(judge: Contender, question: str, reference: Any, rubric: list[str], answer: str) -> str:
+    return digest(judge.address, judge.model, judge.max_tokens, judge.extra, question, reference, rubric, answer)
+
+
+def _contender(settings: Record) -> Record:
+    prefix = settings["name"].partition(":")[0]
+    by_address = (name for name, provider in PROVIDERS.items() if provider.url == settings["url"])
+    provider = prefix if prefix in PROVIDERS else next(by_address, None)
+    kept = {name: settings[name] for name in _SETTINGS if name in settings}
+    return kept | {"address": settings["url"], "entry": settings["name"], "provider": provider}
+
+
+def _changes(record: Record) -> Record | None:
+    """Gives the fields that differ in today's format, or None for a line that it does without."""
+    kind = record["record"]
+    if kind == "document" or (kind == "warm-up" and not record["first"]) or (kind == "stop" and "reason" not in record):
+        return None
+    if kind == "settings":
+        return {"record": "start"}
+    if kind == "stop":
+        return {"fault": {"code": "format_1", "detail": record["reason"]}}
+    reply = dict(record["reply"])
+    reply.pop("request", None)
+    reply["departures"] = [FORMAT_1[sentence] for sentence in reply["departures"] if sentence in FORMAT_1]
+    if "error" in reply:
+        reply["fault"] = {"code": "format_1", "detail": reply.pop("error")}
+    return {"record": "answer", "repeat": 1, "reply": reply} if kind == "judgement" else {"reply": reply}

@@ -12,8 +12,7 @@ from banc.files import digest
 from banc.grading.rule import Verdict, rubric
 from banc.language import _
 from banc.question import Question
-from banc.runs import format1
-from banc.runs.journal import Answer, Journal, Journals
+from banc.runs.journal import Answer, Journal, Journals, format_1_judgement_key
 
 _EMBEDDED_MAX_TOKENS = 256
 _REASON_CHARS = 300
@@ -72,7 +71,7 @@ class Judge:
         return self.contender.ask(text, document=question.document_text, images=question.images)
 
     def stored(self, question: Question, answer: str) -> Answer | None:
-        former = format1.judgement_key(self.contender, question.question, question.attendu, rubric(question), answer)
+        former = format_1_judgement_key(self.contender, question.question, question.attendu, rubric(question), answer)
         found = (self.journal.answers.get((key, 1)) for key in (self.request(question, answer).key, former))
         return max(filter(None, found), key=lambda stored: (_is_whole(stored), stored.at), default=None)
 

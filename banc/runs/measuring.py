@@ -133,10 +133,6 @@ def _ask_all(asker: Asker, plan: Plan, writer: Writer) -> Fault | None:
         ) as bar:
             asker.each(plan.alone, ask)
             asker.each(plan.parallel, ask, min(len(plan.parallel), asker.contender.concurrency))
-        for slot, request in plan.unchecked.items():
-            stored = writer.journal.answers[slot].reply
-            if (reply := asker.checked(request, stored)) != stored:
-                writer.store(slot[1], request, reply)
     except Stop as stop:
         writer.note("stop", fault=stop.fault)
         return stop.fault

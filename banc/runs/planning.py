@@ -1,20 +1,22 @@
-"""What a measure has to ask, worked out without sending anything."""
+"""What a measure has to ask and what that would cost, worked out without sending anything."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from banc.calls.client import UNCHECKED
-from banc.calls.cost import check_prices
+from banc.calls.cost import check_prices, prompt_tokens, tariff
 from banc.calls.models import find_contender
-from banc.calls.request import Contender, Request
+from banc.calls.request import WARM_UP, Contender, Request
 from banc.errors import BancError
+from banc.formats import money
 from banc.grading.registry import rule_for
 from banc.options import MeasureOptions
 from banc.question import Question
 from banc.questions.load import read_answers
 from banc.runs.folder import QuestionSet, read_questions, run_folder
-from banc.runs.journal import Answer, Journal, Journals, Slot, read_journals
+from banc.runs.journal import JUDGEMENTS, Answer, Journal, Journals, Slot, read_journals
 from banc.runs.judging import Judge, find_judge
 from banc.runs.rows import counting_rows, wordings
 from banc.runs.timing import timed_sample
@@ -42,7 +44,6 @@ class Plan:
 
     alone: dict[Slot, Request] = field(default_factory=dict)  # they give the latency figures
     parallel: dict[Slot, Request] = field(default_factory=dict)
-    unchecked: dict[Slot, Request] = field(default_factory=dict)  # a cap fell on the check for a cut prompt
     reused: list[Answer] = field(default_factory=list)
     served_as: set[str] = field(default_factory=set)  # what the server called the model that gave stored answers
     is_new_name: bool = False  # other names have answers under these settings, perhaps from another model
@@ -120,10 +121,8 @@ def plan_calls(job: Job, journal: Journal) -> Plan:
     for repeat in range(1, job.options.repeats + 1):
         for key, request in requests.items():
             stored = journal.answer(key, repeat)
-            if stored and not _deserves_more_time(stored, contender):
+            if stored and _is_final(stored, contender):
                 plan.reused.append(stored)
-                if UNCHECKED in stored.reply.departures:
-                    plan.unchecked[key, repeat] = request
             elif contender.concurrency == 1 or (repeat == 1 and key in timed):
                 plan.alone[key, repeat] = request
             else:
@@ -140,8 +139,10 @@ def _served_as(answers: list[Answer], journal: Journal) -> set[str]:
     return {answer.reply.served_model for answer in answers + earlier[-1:] if answer.reply.served_model}
 
 
-def _deserves_more_time(stored: Answer, contender: Contender) -> bool:
-    return stored.reply.finish_reason == "time limit" and stored.contender.timeout_s < contender.timeout_s
+def _is_final(stored: Answer, contender: Contender) -> bool:
+    """Whether an answer stands: no shorter time limit cut it, and its prompt was checked for a cut."""
+    was_hurried = stored.reply.finish_reason == "time limit" and stored.contender.timeout_s < contender.timeout_s
+    return not was_hurried and UNCHECKED not in stored.reply.departures
 
 
 def open_questions(questions: list[Question]) -> list[Question]:
@@ -165,3 +166,49 @@ def to_judge(judge: Judge, journals: Journals, questions: list[Question]) -> lis
                 if judge.stored(question, text):
                     failed_before.add(request.key)
     return sorted(requests.values(), key=lambda request: request.key in failed_before)  # they hold nothing back
+
+
+# The dry run
+
+ASSUMED_OUTPUT_TOKENS = 200  # until the model has answered something
+
+
+def forecast(jobs: list[Job]) -> str:
+    last = jobs[-1]
+    journals, lines, to_come = read_journals(last.folder), [], []
+    for job in jobs:
+        contender, plan = job.contenders[0], planned(job, journals)[1]
+        pending = list(plan.pending.values())
+        to_come += open_questions([request.question for request in pending if request.question])
+        reused = f"{len(plan.reused)} answers reused"
+        if contender.is_imported:
+            lines.append(f"{contender.name}: no call, {len(pending)} answers to read, {reused}.")
+            continue
+        requests = [contender.ask(WARM_UP), *pending] if plan.needs_calls else []
+        calls = f"{len(requests)} calls" + (f" ({len(pending)} questions and a warm-up)" if requests else "")
+        journal = journals.of(contender)
+        lines.append(f"{contender.name}: {calls}, {reused}, {estimated_cost(contender, requests, journal)}.")
+    if last.judge:
+        journal = read_journals(last.folder, JUDGEMENTS).of(last.judge)
+        judge = Judge(with_inheritance(last.judge, journal), journal)
+        requests = to_judge(judge, journals, last.asked.questions)
+        requests += [judge.request(question, question.attendu) for question in to_come]
+        cost = estimated_cost(last.judge, requests, journal)
+        lines.append(f"Judge {last.judge.name}: up to {len(requests)} calls, {cost}.")
+    lines.append("Nothing was sent. Retries, checks for cut prompts and long reasoning would add to these figures.")
+    return "\n".join(lines)
+
+
+def estimated_cost(contender: Contender, requests: list[Request], journal: Journal) -> str:
+    price = tariff(contender)
+    if requests and price is None:
+        return "cost unknown (give it a price in banc.toml)"
+    if not requests or not price or not (price["input_price"] or price["output_price"]):
+        return "nothing to pay"
+    seen = [answer.reply.written_tokens for answer in journal.answers.values() if answer.reply.is_answer]
+    tokens = round(mean(seen)) if seen else ASSUMED_OUTPUT_TOKENS
+    tokens = min(tokens, contender.max_tokens or tokens)
+    per_million = sum(
+        prompt_tokens(request) * price["input_price"] + tokens * price["output_price"] for request in requests
+    )
+    return f"about {money(per_million / 1e6, price['currency'])} at {tokens} tokens an answer"

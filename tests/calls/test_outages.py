@@ -132,7 +132,7 @@ def test_an_answer_is_kept_when_the_cap_falls_on_the_check_for_a_cut_prompt(meas
     kept = measure(max_calls=2).iloc[0]
     assert (kept["ok"], kept["doubtful"]) == (True, True) and kept["departures"]
     checked = measure().iloc[0]
-    assert (checked["status"], checked["doubtful"], len(server.requests)) == (status, False, 1)
+    assert (checked["status"], checked["doubtful"], len(server.requests)) == (status, False, 3)
     assert banc.load_results()["status"][0] == status
 
 

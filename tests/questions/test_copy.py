@@ -6,7 +6,7 @@ import pytest
 
 from banc.errors import BancError
 from banc.questions.load import load_questions
-from banc.runs.questions_copy import read_copy, write_copy
+from banc.runs.folder import read_copy, write_copy
 from tests.questions.samples import pdf_bytes, printed, question, text_file
 
 COPY = Path("run/questions-copy/questions.json")

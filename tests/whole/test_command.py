@@ -16,9 +16,7 @@ from banc.calls.models import model_entry
 from banc.cli import commands, main
 from banc.cli.kernel import notebook_path
 from banc.grading.registry import rule_for
-from banc.runs.dry_run import duration
-from banc.runs.timing import timed_sample
-from tests.fake_server import FakeServer, failure, stream
+from tests.fake_server import FakeServer, failure
 from tests.helpers import ROOT, all_text, banc_command, python, solve, sums, write_questions
 
 KEY = "sk-Zx81kQ0pLm33vTt7Yw9aB4cD"
@@ -142,17 +140,6 @@ def test_jobs_side_by_side_fill_one_run(server):
             assert banc_command("run", "a", "--base-url", server.url).returncode == 0
     df = banc.load_results()
     assert scheduled.returncode == 0 and list(df["model"]) == list("aaabbb") and df["ok"].all() and df["alone"].all()
-
-
-def test_a_long_dry_run_gives_its_duration(server, capsys):
-    write_questions(sums(1))
-    server.answer = lambda request: stream(0.05, solve(request))
-    latency_s = banc.measure("a", base_url=server.url)["latency_s"][0]
-    write_questions(sums(201))
-    timed = timed_sample(banc.load_questions()) - {"q1"}
-    for flags, turns in (([], 200), (["--concurrency", "10"], len(timed) + (200 - len(timed)) / 10)):
-        main(["run", "a", "--base-url", server.url, "--dry-run", *flags])
-        assert f"about {duration(turns * latency_s)}." in capsys.readouterr().out
 
 
 def test_a_dry_run_needs_no_price_for_a_judge_that_would_not_be_called(server):

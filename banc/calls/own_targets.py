@@ -1,4 +1,4 @@
-"""The target that is the analyst's own Python function."""
+"""The targets that are no server: the analyst's own Python function, and a file of answers made elsewhere."""
 
 import asyncio
 import inspect
@@ -6,6 +6,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from numbers import Number
 from pathlib import Path
@@ -18,6 +19,7 @@ from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.calls.stream import first_answer_s
 from banc.errors import BancError
+from banc.files import digest
 from banc.own_code import as_in_a_script, no_running_loop
 from banc.question import Question
 from banc.reasoning import split_reasoning
@@ -110,3 +112,31 @@ def _event_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
+
+
+class AnswersFile:
+    is_server = may_cut_prompts = False
+
+    def __init__(self, name: str, rows: dict[str, dict[str, Any]]) -> None:
+        """`rows` gives, by id, a `reponse` with its declared `latency_s`, `cost` and `currency`."""
+        self.name, self._replies = name, {id_: _reply(**row) for id_, row in rows.items()}
+        self.version = digest(self._replies)
+
+    def check(self, questions: list[Question]) -> None:
+        if not all(question.id_stated for question in questions):
+            raise BancError(f"The answers in {self.name} are matched by id: add an `id` column to the questions.")
+        if not any(question.id in self._replies for question in questions):
+            raise BancError(f"{self.name} shares no id with the questions: check that its `id` column holds theirs.")
+
+    def send(self, request: Request, timeout_s: float, cures: tuple[str, ...] = ()) -> Reply:
+        if request.id not in self._replies:
+            return Reply("error", fault=Fault("no_such_id", str(request.id), self.name))
+        return replace(self._replies[request.id])
+
+    def close(self) -> None:
+        """The file was read whole."""
+
+
+def _reply(reponse: str, **declared: Any) -> Reply:
+    reasoning, text = split_reasoning(reponse)
+    return Reply("answered", text, reasoning, **declared)
