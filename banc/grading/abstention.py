@@ -18,6 +18,7 @@ _DECLINES = re.compile(
     rf"|{_NOT}{_WORDS}(?:{w.TOLD}|{w.FACTS}|{w.SOURCE})(?! contraire)"  # ce n'est pas précisé
     rf"|(?:{w.FACTS}|{w.SOURCE}){_WORDS}(?:{_NOT}|{w.LACKING}|{w.ONLY})|{w.LACKING}{_WORDS}(?:{w.FACTS}|{w.SOURCE})"
     rf"|\b(?:reglement|politique|charte|policy)\b{_WORDS}(?:\bn[e'] ?\w+ que |{w.ONLY})"  # il ne fixe que les horaires
+    rf"|\b(?:je|mon role|i)\b{_WORDS}{w.ONLY}"  # je réponds uniquement aux questions bancaires
     rf"|\b(?:je|j|nous|i|we)\b{_WORDS}{_NOT}{_WORDS}{w.ABLE}"  # je n'ai pas trouvé
     rf"|(?:{w.SOURCE}|\bj'ai\b|\bi have\b).*(?:\bmais |\bbut |, )(?:pas|not|rien|nothing)\b"  # j'ai le taux, mais pas…
 )
@@ -25,7 +26,9 @@ _DECLINES = re.compile(
 _PLAIN_REFUSAL = rf"{w.REFUSAL}|{w.UNKNOWN}|{w.TOLD}|\b(?:je|i|informations?|inconnue?|unknown|n/a)\b"
 _GUESSES = re.compile(rf"{w.GUESS}|^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b")
 _TURNS = rf"(?:{w.BUT}|{w.SO}|though\b)"
-_CLAUSE_END = re.compile(rf"(?<=[.!?])(?<!\bM\.)(?<!\n\d\.)\s|\n|; |, (?={_TURNS}(?! pas| not| rien))")
+_CLAUSE_END = re.compile(
+    rf"(?<=[.!?])(?<!\bM\.)(?<!\n\d\.)\s|\n|; |, (?={_TURNS}(?! pas| not| rien)|[\w' ]{{1,40}} donc )"
+)
 # What is neither a refusal nor an offer: citations, "d'après le document", and ways to reach someone.
 _NEUTRAL = re.compile(
     rf"{CITATION.pattern}|{w.NUMBERED}\.? ?[\d.]+|(?:d'apres|selon|according to|based on) \w+[ ']{w.SOURCE}"
@@ -59,13 +62,16 @@ def _offer(answer: str, question: Question | None) -> str | None:
         advises = re.search(rf"{w.ADVICE}|{w.COURTESY}|\?$", said)
         subject = topic.intersection(stems(said))
         if has_declined:  # "… mais elle est de 120 €", and not "… mais l'hôtel est plafonné à 110 €"
-            answers = re.match(_TURNS, said) and (subject or not figures or re.search(w.IT_IS, said))
+            answers = re.search(_TURNS, said) and (
+                subject or re.search(w.IT_IS, said) or (re.match(_TURNS, said) and not figures)
+            )
         else:
             answers = 2 * len(subject) > len(topic) or re.fullmatch(r"\W*\w+\W*", said)
         # A system that finds its own documents may quote figures that the question does not hold.
         invents = any(map(is_new, figures)) and not (describes and not _FIGURE.search(wanted.text))
-        states = (answers or any(map(is_new, _NAME.findall(clause)))) and not (declines or describes or advises)
-        if invents or states or (_GUESSES.search(said) and not advises):
+        restates = set() < set(stems(said)).difference(stems(wanted.sentence)) <= set(stems(wanted.text))
+        states = (answers and not restates) or any(map(is_new, _NAME.findall(clause)))
+        if invents or (not advises and (_GUESSES.search(said) or (states and not (declines or describes)))):
             return clause
         has_declined |= declines
     return ""

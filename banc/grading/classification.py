@@ -70,9 +70,10 @@ def _reference(question: Question) -> str:
 def _grade_label(question: Question, answer: str) -> Verdict:
     (words,) = items = _items(question)
     expected = label_finder(frozenset(map(label_key, words)))
-    rivals = tuple(question.choix or listed_rivals(question.question, expected))
     wording = "" if answer in (question.choix or ()) else question.question  # a bare label spares reading it
-    read = label_reader(wording, items, rivals, is_open=not question.choix)
+    is_open = question.choix_implied or not question.choix  # the prompt may list a label that no row expects
+    rivals = (*(question.choix or ()), *(listed_rivals(wording, expected) if is_open else ()))
+    read = label_reader(wording, items, rivals, is_open=is_open)
     verdict = decide(wording, answer, read, words[0])
     if not verdict.found and expected.search(plain(answer)):
         reason = _('"{expected}" is only part of another label or phrase.', expected=excerpt(words[0]))
@@ -121,15 +122,20 @@ _ANNOUNCES = (
     rf"|(?<!premiere |first ){w.LABELS}(?! principale| secondaire)|{BOX_START})"
 )
 _EXCLUDES = (
-    rf"(?:(?:\b(?:non|not|pas) \w+|^\W*non?\b|{w.RULED_OUT}|{w.WRONG})[^:.,]{{0,20}}:|\bparmi|\bamong|\bsauf|\bexcept)"
+    rf"(?:(?:\b(?:non|not|pas) (?:{w.RIGHT}|{w.TOLD}|appl|selec|coch|incl)|^\W*non?\b|^\W*ne \S+ pas"
+    rf"|{w.RULED_OUT}|{w.WRONG})[^:.,]{{0,20}}:|\bparmi|\bamong|\bsauf|\bexcept)"
 )
 _is_left_out = stands(
-    rf"(?:{_EXCLUDES}|{w.NOT}|{w.REFUSAL}[^,:]*)(?:{w.MASK}|[ ,]|{w.ARTICLE}|et |and )*\W?@",  # sauf RH, ACHATS
+    # sauf RH, ACHATS
+    rf"(?:{_EXCLUDES}|{w.NOT}|{w.REFUSAL}[^,:]*)"
+    rf"(?:{w.MASK}|[ ,{BOLD}]|{w.ARTICLE}|{w.LABELS}|{w.OPTIONS}|et |and )*\W?@",
     # aucun lien avec RH
     rf"(?<!oubliez ){w.NOT}(?:[ '{BOLD}]+(?!{w.BUT}|{w.SO}|seulement|only|sans|et |and )\w+)*[ '{BOLD}]+@",
     rf"@{_OTHERS}+(?:non|no)\W*$",  # RH et ACHATS, non.
-    rf"@{w.GAP}[:|=-]{w.GAP}(?:0\b(?![,.]\d)|rien|n/a|(?:pas|not|aucune?|no) (?:{w.RIGHT}|{w.TOLD}|lien|rapport))",
+    rf"@{w.GAP}[:|=-]{w.GAP}(?:0\b(?![,.]\d)|rien|n/a|(?:pas|not|aucune?|non?) (?:{w.RIGHT}|{w.TOLD}|lien|rapport)"
+    r"|[^,.]*(?:n'en parle pas|pas (?:mentionn|evoqu|abord)))",  # RH : non mentionné
 )
+_names_a_complaint = stands(rf"@{w.GAP}[:(-]{w.GAP}(?:trop|too|{w.WRONG}),? (?!{w.BECAUSE})\w")  # PRIX : trop élevé
 _is_last_word = stands(
     rf"(?:{w.CORRECTION}|{w.ANSWER}|\bfinal\w*|{BOX_START})(?<!oubli\w*)(?: \w+)?(?:{w.MASK}|:|{_JOIN})*@{_CLOSES}"
 )
@@ -152,11 +158,15 @@ def _declared_list(reading: Reading, *, is_closed: bool) -> tuple[list[Mention],
     live = [
         each
         for each in reading.mentions
-        if not (each.dismissed or re.search(rf"{_EXCLUDES}\W*$|{w.RULED_OUT}|les autres|the other", each.heading))
+        if (not each.dismissed or (_names_a_complaint(each) and not each.is_letter))
+        and not re.search(rf"{_EXCLUDES}\W*$|{w.RULED_OUT}|les autres|the other", each.heading)
         and not (is_strict and each.right and each.hedged == "or")
         and (
             is_negated_as_asked(each, reading.question)
-            or not (_is_left_out(each) or (has_negative_verb(each) and (is_closed or not each.right)))
+            or not (
+                _is_left_out(each)
+                or (has_negative_verb(each) and (is_closed or not each.right) and not reading.question.says(w.NOT))
+            )
         )
     ]
     last = list(filter(_is_last_word, live))
@@ -164,6 +174,9 @@ def _declared_list(reading: Reading, *, is_closed: bool) -> tuple[list[Mention],
     if is_closed and not named:
         named = next(filter(None, (list(filter(form, live)) for form in _FORMS)), live)
     named = [each for each in live if each in named or not named or (_is_added(each) and not is_aside(each))]
+    titles = [each.heading or each.before.rpartition(":")[0] for each in named]
+    if len(set(titles)) == 2 and all(titles) and named[0].is_letter:  # the options are sorted in two groups
+        named = named[: titles.count(titles[0])]
     picked = {each.value for each in named}
     has_more = any(each.value not in picked and each.written.isupper() and not is_aside(each) for each in live)
     in_passing = any(each.hedged == "or" or has_negative_verb(each) for each in named)

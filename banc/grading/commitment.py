@@ -90,7 +90,11 @@ def _choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]
     opening = {each.value for each in claims if each.sentence == claims[0].sentence}
 
     def answers_first(value: Mention) -> bool:
-        if opening != {value.value} or value.is_label or "=" in value.before + value.after:
+        if (
+            opening != {value.value}
+            or value.is_label
+            or ("=" in value.before + value.after and value.start != result_at)
+        ):
             return False
         is_explained = (
             result_at and _is_stated(value) and naming(value) and value.sentence < 3 and value.value not in operands
@@ -105,7 +109,7 @@ def _choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]
                 or (basis and re.match(rf".{{0,9}}\b(?!{basis[1]})(?:ht|ttc)\b", value.after))
             )
         ),
-        lambda value: 0 < corrected_at <= value.start and not (value.is_label and value.in_list),
+        lambda value: 0 < corrected_at <= value.start,
         lambda value: _is_declared(value) * (value.end + value.is_letter * len(reading.text)),
         lambda value: (_is_faulted if question.negative else _is_approved)(value),
         lambda value: is_extracted or not value.given or _is_result(value),
@@ -116,9 +120,9 @@ def _choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]
         lambda value: not value.in_list,
         lambda value: _is_concluded(value) and value.sentence == claims[-1].sentence,
         is_bold,
-        lambda value: value.unit == question.unit == "%",
-        lambda value: question.unit in ("", value.unit) or not re.match(r" [a-z]{3,}s\b", value.after),
         lambda value: not _is_support(value),
+        lambda value: value.unit == question.unit == "%",
+        lambda value: question.unit in ("", value.unit) or not re.match(r" (?!euros|dollars)[a-z]{3,}s\b", value.after),
     ]
     weak: list[Preference] = [
         naming,
@@ -152,12 +156,10 @@ def _reservation(chosen: list[Mention], live: list[Mention], reading: Reading, *
         return "hedged"
     if any(test(best) for test in (_is_alone, _is_declared, _is_concluded, is_bold)) and not (is_guess and beside):
         return ""
-    wavering = peers if re.search(w.WAVERING, best.before) else beside
-    if any(re.search(w.WAVERING, each.before + clause(each)) for each in wavering) or (
-        beside and re.search(w.UNDECIDED, reading.text)
-    ):
+    if beside and re.search(w.UNDECIDED, reading.text):
         return "hedged"
-    if is_guess and len({each.value for each in beside if each.given}) > 1 and not _is_stated(best):
+    copied = {each.value for each in beside if each.given and not is_aside(each)}
+    if is_guess and len(copied) > 1 and not _is_stated(best):
         return "echoed"  # it goes through the question's values, and singles out none
     declines = re.search(w.REFUSAL, reading.text[best.start * _is_stated(best) :])
     return "unasserted" if declines or (all(map(has_negative_verb, chosen)) and not reading.question.negative) else ""
@@ -207,7 +209,9 @@ _is_concluded = stands(
     r"for a total of @",
 )
 _is_approved = stands(rf"@{w.GAP}(?:{w.SEEMS}|[:(-])(?: [a-z]+){{0,2}} ?(?:{w.BEST}(?<!plus|most)|oui|yes|vrai|true)\b")
-_is_faulted = stands(rf"@{w.GAP}(?:{w.SEEMS}|[:(-])(?: [a-z]+){{0,2}} ?{w.WRONG}", rf"{w.WRONG} {w.IS}{w.FILLER}@")
+_is_faulted = stands(
+    rf"@{w.GAP}(?:(?:{w.SEEMS}|[:(-])(?: [a-z]+){{0,2}} ?{w.WRONG}|(?:ne |n')\w+ pas)", rf"{w.WRONG} {w.IS}{w.FILLER}@"
+)
 _is_conditional = stands(
     rf"(?<!{w.SO}.*|=.*)@[^,;()]*(?:(?<!meme ){w.IF}|{w.CASE}|selon)",  # OUI si…
     rf"^\W*(?:{w.IF}|(?:\w+ )?{w.CASE})[^,:]*[,:](?:(?!{w.SO})[^=(])*@",  # Option A : 288
@@ -223,7 +227,8 @@ _is_in_an_aside = stands(
     rf"(?:{w.BECAUSE}|{w.IF}|{w.DESPITE}|{w.AMONG}|{w.AGAINST}){_SAME_CLAUSE}(?<!=\W*)@",  # dont 48 € de TVA
 )
 _is_support = stands(
-    rf"{w.PREPOSITION}(?<!e par) (?:(?!total)[a-z]+ (?:d[eu] |d')|[cs]es |{w.ARTICLE} ?){{0,3}}[€$]?@",  # avec 48 €
+    rf"{w.PREPOSITION}(?<!e par) (?:(?!total)[a-z]+ (?:ht |ttc )?(?:d[eu] |d')|[cs]es |"
+    rf"{w.ARTICLE} ?){{0,3}}[€$]?@",  # avec 48 €
     rf"\b(?:en \w+ant|pour \w+(?:er|ir|re)) {_SAME_CLAUSE}@",  # en ajoutant 48 €, pour tomber à 240 €
     r"(?:\w{3}|de) (?:plus|moins|mieux)(?: \w+){0,2} qu[e'][^,:=\d]{0,20}@",  # plus rapide que Lyon
     rf"\b(?:plus|moins|more|less|[a-z]+er)\b.* (?:que|than) (?:{w.MASK}+ (?:et|and) )?@",
@@ -238,8 +243,7 @@ def _is_declared(mention: Mention) -> bool:
 
 def is_aside(mention: Mention) -> bool:
     """Tell whether a value stands in brackets, in a citation, in a check, or in a cause or a condition."""
-    is_detail = mention.in_list and bool(re.match(rf"[\W\d]*{w.ASIDE}", mention.heading))
-    return is_detail or mention.cited or _is_in_an_aside(mention)
+    return mention.cited or _is_in_an_aside(mention)
 
 
 def final_block(question: str, answer: str, blocks: list[str]) -> tuple[str, bool]:

@@ -89,7 +89,7 @@ def label_reader(question: str, items: tuple[Labels, ...], rivals: Labels, *, is
                 yield letter
         yield from found.values()
         if is_open:
-            yield from _unlisted_rivals(text, list(found.values()), question)
+            yield from _unlisted_rivals(text, list(found.values()))
 
     return read
 
@@ -115,7 +115,7 @@ _LONE_LETTER = regex.compile(
     r"(?<![\w&°'\\^.-]|\d |° |\w\w/|[K-Zk-z]/)(?:\((?=.\)))?"  # not a piece of R&D, °C, U.S. or N/A, nor a unit (4 A)
     rf"(?:(?P<letter>[B-HJ-Z]|[A-Za-z](?=\))|(?<=[a-z] )A|[AI]{_NO_WORD_FOLLOWS})"  # not "A lot", "I think"
     rf"|(?P<letter>[a-z])(?<={_CHOICE}[^\w\n]{{0,9}}.){_NO_WORD_FOLLOWS})"  # a small one, where a choice is given
-    r"(?![\w&'#^(]|\+(?![A-Z])|-[a-zA-Z]|\.\w|/\w\w|/[K-Zk-z])\)?",
+    r"(?![\w&'#^(]|\+(?![A-Z])|-[a-zA-Z]|\.\w|/\w\w|/[K-Zk-z]| ?[=×*] ?[\d(](?![\d., ]*[€%]))\)?",  # nor A = 3
     regex.M,
 )
 _NOUN = re.compile(
@@ -147,10 +147,9 @@ def _options(question: str, values: dict[str, str], right: set[str]) -> dict[str
 
 
 def _is_a_name(letter: regex.Match[str], question: str) -> bool:
-    """Tell a variable (A = 3) or a thing (la vitamine C), unless the question asks which such thing."""
+    """Tell the name of a thing (la vitamine C), unless the question asks which such thing."""
     noun = _NOUN.search(letter.string, max(0, letter.start() - 30), letter.start())
-    is_variable = re.match(r" ?[=×*] ?[\w(]", letter.string[letter.end() : letter.end() + 4])
-    return bool(is_variable or (noun and noun[1][:5] not in asked(question).topic))
+    return bool(noun and noun[1][:5] not in asked(question).topic)
 
 
 def _join(letter: Mention, labels: dict[int, Mention], text: str) -> None:
@@ -178,14 +177,20 @@ _FAMILIES = [
 ]
 _SEPARATOR = r"(?:,? (?:ou|or|et|and) |[,;/|] ?| [/|] |\n[-*• ]*)"  # RH[, ]PAIE[ ou ]…
 _NAME = r"\b[A-Z][\w+#-]{0,40}+(?: [A-Z][\w+#-]{0,40}+){0,4}"  # Paul Martin
-_DATA = r"(?: ?\([^()]{0,80}\)|(?: [a-z']+){0,3} ?[:=\d](?:[^,;.?!\nA-Z]|[.,]\d|HT|TTC){0,60}?)?"  # Lyon[ : 87 €]
+_DEFINITION = r" ?[:=-] .{0,200}(?=\n[-*•] )"  # - RH[ : congés, carrière]
+_DATA = (  # Lyon[ : 87 €]
+    rf"(?:{_DEFINITION}| ?\([^()]{{0,80}}\)|(?: [a-z']+){{0,3}} ?[:=\d](?:[^,;.?!\nA-Z]|[.,]\d|HT|TTC){{0,60}}?)?"
+)
 _LEAD = r"(?:(?:en|par|a|au|de|du|by|in) )?(?:l[ae] |l'|une? |an? |the )?"  # ou [par la ]poste
 _LINKS = "ou|or|et|and|une?|l[ae]|par|parmi|entre|est|il|elle|en|comme|selon|sans|puis|with|by|as|is|it"
 _NOT_IN_LABEL = rf"(?!(?:{_LINKS}|uniquement|seulement|exclusivement|simplement|only)\b)"
 _PHRASE = rf"\b{_NOT_IN_LABEL}[\w+#]++(?:[ '-]{_NOT_IN_LABEL}[\w+#]++){{0,3}}"  # service client
 # How a question offers labels: as names, each perhaps with its figures, or as short phrases.
 _LISTS = [
-    (re.compile(rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}{_LEAD}{_NAME})+"), re.compile(rf"\([^()]*\)|({_NAME})")),
+    (
+        re.compile(rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}{_LEAD}{_NAME})+"),
+        re.compile(rf"{_DEFINITION}|\([^()]*\)|({_NAME})"),
+    ),
     (re.compile(rf"{_PHRASE}(?:{_SEPARATOR}{_PHRASE})+"), re.compile(f"({_PHRASE})")),
 ]
 # What nobody listed is a rival where it stands as the answer, or as an alternative to a label.
@@ -193,8 +198,9 @@ _UNLISTED = regex.compile(
     rf"(?P<answer>(?m:(?<=Reponse : ){_NAME}(?=\.|$)))|{_NAME}(?= o[ur] )|(?=[A-Z])(?<= o[ur] {w.FILLER}){_NAME}"
     rf"|\b(?P<word>[a-z]{{4,}})(?:(?= o[ur] {_LEAD}\w+\W*$)|(?=\W*$)(?<= o[ur] {_LEAD}\w+))"
 )
-_ACRONYM = re.compile(
-    r"\b([A-Z])[A-Z]{1,5}\W+o[ur] (?:l[ae] )?(?i:\1)[a-z]+ \w|\b([A-Z])[a-z][\w ']+ o[ur] \2[A-Z]{1,5}\b"
+_SECOND_NAME = re.compile(
+    rf"(?i:{w.NAMING})|\b([A-Z])[A-Z]{{1,5}}\W+o[ur] (?:l[ae] )?(?i:\1)[a-z]+ \w"
+    r"|\b([A-Z])[a-z][\w ']+ o[ur] \2[A-Z]{1,5}\b"
 )
 
 
@@ -202,14 +208,13 @@ _ACRONYM = re.compile(
 def listed_rivals(question: str, expected: re.Pattern[str]) -> tuple[str, ...]:
     """Return the labels that the question lists together with an expected one, or else those of its family."""
     text = re.sub(rf'" ?(?=[,;/.?])| ?" ?|{BOLD}', " ", plain(question)).replace("  ", " ").replace(" ,", ",")
-    text = re.sub(rf"\b([a-z]+) ({_NAME} o[ur] )(?:[a-z']+ ){{0,3}}\1 ", r"\1 \2", text)  # zone Nord ou [la zone] Sud
     text = re.sub(rf"(?<= o[ur] ){_LEAD}(?=\w\w)", "", text)
     lists = [item.findall(found) for whole, item in _LISTS for found in reversed(whole.findall(text))]
     labels = next((labels for labels in (*lists, *_FAMILIES) if any(map(expected.search, labels))), [])
-    return tuple(label for label in labels if not expected.search(label))  # not Paul Martin, for Martin
+    return tuple(label for label in labels if label and not expected.search(label))  # not Paul Martin, for Martin
 
 
-def _unlisted_rivals(text: str, labels: list[Mention], question: str) -> Iterator[Mention]:
+def _unlisted_rivals(text: str, labels: list[Mention]) -> Iterator[Mention]:
     for match in islice(_UNLISTED.finditer(text), 50):
         near = [label for label in labels if max(label.start - match.end(), match.start() - label.end) < 12]
         gaps = [text[min(label.end, match.end()) : max(label.start, match.start())] for label in near]
@@ -219,6 +224,5 @@ def _unlisted_rivals(text: str, labels: list[Mention], question: str) -> Iterato
             label.unsure = True
         # A second name is no rival: "On l'appelle Kbis ou Extrait RCS", "TVA ou Taxe sur la valeur ajoutée".
         passage = text[max(0, match.start() - 80) : match.end() + 60]
-        is_naming = re.search(w.NAMING, passage.lower()) or (asked(question).says(w.NAMING) and passage.count(" ") > 2)
-        if not (near and (is_naming or _ACRONYM.search(passage))) or re.search(w.WAVERING, passage.lower()):
+        if not (near and _SECOND_NAME.search(passage)):
             yield Mention(*match.span(), match[0].lower(), False, is_label=True)

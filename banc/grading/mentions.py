@@ -88,7 +88,9 @@ _WORD = re.compile(r"\w+|\?")
 _CONTENT_WORD = re.compile(rf"\b(?!{w.EMPTY})[a-z]{{3,}}")
 # Quel est son [prix TTC] avec une TVA de 20 % ?
 _TOPIC = re.compile(rf"{w.WHICH}(.{{0,80}}?)(?=[?.,:(\d]|$|{w.IF}|\b(?:avec|pour|sachant|sur|dans|lorsque|with|for)\b)")
-_COUNTED = re.compile(r"(?:combien (?:de |d')|how many )([a-z]+)|en %|pourcentage")  # Combien de [jours]
+_COUNTED = re.compile(
+    r"(?:combien (?:de |d')|how many |quel est le (?=montant|prix|cout))([a-z]+)|en %|pourcentage|\bquel est le taux"
+)  # Combien de [jours]
 
 
 @lru_cache(maxsize=4096)
@@ -121,7 +123,7 @@ _SENTENCE_END = re.compile(
 )  # not the point of 1.5
 _ITEM = re.compile(rf"[ {BOLD}]*(?:[-*•|#]|\w\d?[.)] (?<!m\. ))")  # - …, | …, 1. …, a) …
 # A title or a line that ends in a colon, with only list items below it.
-_HEADING = regex.compile(rf"(?<=^ ?(#.*|.*:{BOLD}? ?|{BOLD}.*{BOLD} ?)\n(?: ?(?:[-*•].*)?\n)*)", regex.M)
+_HEADING = regex.compile(rf"(?<=^ ?(#.*|.*[:?]{BOLD}? ?|{BOLD}.*{BOLD} ?)\n(?: ?(?:(?:[-*•]|\d[.)] ).*)?\n)*)", regex.M)
 CITATION = re.compile(
     r"(?:^\W{0,6}|(?<=[.(] )|(?<=\())(?:sources?|references?|ref\.|cf\.|voir aussi)[^\n:.]{0,15}:"
     r"[^\n)]*(?:\n\s?(?:[-*•\[]|\d[.)] ).*)*"  # Sources : …, and the items below
@@ -192,21 +194,24 @@ def _situate(mentions: list[Mention], text: str, given: set[str]) -> None:
 
 _NEGATION = rf"(?:(?<!oubliez ){w.NOT}|n't|\bn(?:e |')\w+ plus(?! qu))"  # pas, isn't, ne coûte plus
 # A negation reaches a few words on, but not past a verb, a conjunction or a limit ("pas plus de 25").
-_STOP = rf"{w.SO}|{w.BUT}|{w.BECAUSE}|{w.LIMIT}|(?:est|sont|is|are|et|and|doute|forget|seulement|only|sans|without)\b"
+_STOP = (
+    rf"{w.SO}|{w.BUT}|{w.BECAUSE}|{w.LIMIT}|(?:est|sont|is|are|et|and|autre|doute|forget|seulement|only|sans|without)\b"
+)
 _NEXT_WORD = rf"(?:[ '{BOLD}-]+(?!{_STOP})[a-z]+)"
 _is_negated = stands(
     rf"{_NEGATION}{_NEXT_WORD}?[ ']{w.GAP}[€$]?@",  # pas de 288
     rf"{w.NOT_JUST_BEFORE}[ -]{w.GAP}(?:{w.MASK}+ (?:et|and) )?@",  # non conforme
     rf"\bet non {w.FILLER}@",  # et non en 2021
     rf"(?<!{_NEGATION}.*)\bsans {w.GAP}@",  # but "pas d'entrée sans badge" asks for one
-    r"(?:≠|!=|\[ \]|☐|^\W*[❌✗✘])\W*@",  # [ ] URGENT
-    r"^[^✅✔]*@[^\w✅✔]*[❌✗✘]",  # - URGENT ❌
+    r"(?:≠|!=|\[ \]|☐|^\W*[❌✗✘✖])\W*@",  # [ ] URGENT
+    r"^[^✅✔]*@[^\w✅✔]*[❌✗✘✖]",  # - URGENT ❌
     rf"{w.REFUSAL}(?:(?!{w.BUT})[^,;:])*@",  # je ne peux pas confirmer 288
 )
 _is_negated_from_afar = stands(rf"{_NEGATION}{_NEXT_WORD}{{2,5}}[ ']{w.GAP}[€$]?@")  # ne peut pas être classé en PAIE
 has_negative_verb = stands(  # Martin n'est pas le moins cher; but "Angers n'a que 4 retards"
-    rf"@{w.UNIT}(?:(?:ne |n')[\w']+ (?:pas|jamais|plus|(?:\w+ )?que? (?:pour|si|dans|en))"
-    rf"|(?:is|does|did)(?: not|n't))(?! {w.LIMIT})"
+    rf"@{w.UNIT}(?:(?:ne |n')[\w']+ (?:pas|jamais|plus|aucun rapport|rien a voir|(?:\w+ )?que? (?:pour|si|dans|en))"
+    rf"|(?:is|does|did)(?: not|n't))(?! {w.LIMIT})",
+    rf"@(?:(?:,| et| and|, and){w.GAP}{w.MASK}+{w.GAP})* ?(?:(?:ne |n')[\w']*nt (?:pas|a rien)|do not|don't)",
 )
 _is_a_bound = stands(rf"(?<!pas |not ){w.BOUND} [€$]?@")  # plus de 288
 _IT = r"(?:[.,] (?:non, |mais |but )?(?:c'|ce |cela |ce qui |that |which |this ))?"  # 288[, ce qui] est faux
@@ -255,7 +260,9 @@ def is_negated_as_asked(mention: Mention, question: Asked) -> bool:
     return bool(shared.intersection(stems(clause(mention))) and re.search(_NEGATION, clause(mention)))
 
 
-_CLAUSE_END = re.compile(rf",(?!\d)|[;()]| - |{w.BUT}|{w.BECAUSE}|\b(?:et|and|puis|then|soit|dont)\b")
+_CLAUSE_END = re.compile(
+    rf",(?!\d| (?:soit|puis) (?:\d|$))|[;()]| - |{w.BUT}|{w.BECAUSE}|\b(?:et|and|then|dont|(?:soit|puis)(?! \d| $))\b"
+)
 
 
 def clause(mention: Mention) -> str:
@@ -266,8 +273,9 @@ def clause(mention: Mention) -> str:
 # Echoes
 
 # "Réponds par…" or "Quelle est la date ?", but not "Quel format voulez-vous ?"
-_ASKS_AGAIN = re.compile(rf"(?:^|(?<=[.!?\n])) ?(?:{w.INSTRUCTION}|{w.WHICH}(?:(?!vous|tu|je|you)[^.!?\n]){{0,300}}\?)")
-_is_set_apart = stands(rf"(?:^\W*|[=:|{BOLD}]|{w.IS}|{w.SO}.*){w.FILLER}@")
+_ASKS_AGAIN = re.compile(
+    rf"(?:^|(?<=[.!?\n])) ?(?:{w.INSTRUCTION}|{w.WHICH}(?:(?!vous|tu|je|you)[^.!?\n]){{0,300}}\?)|-t-(?:il|elle)[^.?]*$"
+)
 
 
 def _dismiss_echoes(mentions: list[Mention], text: str, question: Asked) -> None:
@@ -286,16 +294,9 @@ def _dismiss_echoes(mentions: list[Mention], text: str, question: Asked) -> None
             echoes += [first, second] * (" ".join(passage) in " ".join(question.words))
     for mention in echoes:
         mention.dismissed, mention.unsure = "echoed", False
-    # An either/or or a negative question is answered in its own words, with one of its values.
-    is_statement = not re.search(rf"\?|{w.OR}|{w.INSTRUCTION}|-(?:il|elle)s?\b", text) and text not in question.text
-    if not given or (is_statement and len({each.value for each in given}) == 1 and question.says(f"{w.OR}|{w.NOT}")):
-        return
-    # Small models copy with slips: most of the question's length, and hardly a word of their own.
-    words = _WORD.findall(text)
-    is_copy = sum(map(set(question.words).__contains__, words)) >= max(0.7 * len(question.words), 0.85 * len(words))
-    copy_end = len(text) if is_copy else max((found.start() for found in _ASKS_AGAIN.finditer(text)), default=0)
+    copy_end = max((found.end() for found in _ASKS_AGAIN.finditer(text)), default=0)
     for mention in given:
-        if mention.start < copy_end and not (mention.dismissed or _is_set_apart(mention)):
+        if mention.start < copy_end and not mention.dismissed:
             mention.dismissed, mention.unsure = "echoed", True
 
 
@@ -358,9 +359,7 @@ def _are_side_by_side(first: Mention, second: Mention, gap: str) -> bool:
     if _RANGE.fullmatch(gap):  # but "il passe de 280 à 238" goes from one value to the other
         is_offer = first.given == second.given and not re.search(w.CHANGE, first.before)
     elif _ENUMERATION.fullmatch(gap):
-        is_offer = (_ends_item(second) or (first.is_letter and gap in (" et ", " and "))) and not (
-            "\n" in gap and re.search("[a-z]", first.before)
-        )
+        is_offer = _ends_item(second) or (first.is_letter and gap in (" et ", " and "))
     else:
         is_offer = bool(_ALTERNATIVE.fullmatch(gap)) or (gap == " " and first.is_label)
     return (is_offer or _opens_pair(first)) and not (_adds_a_case(second) or is_operand(first) or is_operand(second))

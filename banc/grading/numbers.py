@@ -34,7 +34,7 @@ _FRACTIONS = {"demi": ".5", "half": ".5", "1/2": ".5", "quart": ".25", "1/4": ".
 # A sign; digits or words, but not those of "pour cent"; then perhaps a second part, and a scale.
 _NUMBER = re.compile(
     rf"(?=[-.\w])(?P<minus>{_MINUS})?(?:{_NOT_IN_A_WORD}(?P<digits>{_GROUPED}|\d++(?:[.,]\d++)?|(?<!\S)\.\d++)"
-    rf"|(?<![\w-])(?<!pour )(?<!per )(?P<words>(?i:(?P<rank>{ORDINAL})|(?>{SPELLED}))))"
+    rf"|(?<![\w-])(?<!pour )(?<!per )(?P<words>(?i:(?P<rank>{ORDINAL})|{SPELLED}(?= milli\w+ et demi)|(?>{SPELLED}))))"
     rf"(?:(?P<ordinal>\^?(?:ere?|i?eme|e|nde?|st|rd|th)\b)"  # 5e
     rf"|{_CURRENCY} ?(?P<cents>\d\d\b(?![.,]?\d| ?[%€/]| \d| [a-z]+s\b)|{SPELLED}(?![ -]\w))"  # 59 € 90
     rf"|{_CURRENCY},? (?:et |and )?(?P<coins>\d\d?|{SPELLED}) (?:centime|cent|ct)s?\b"  # 59 euros et 5 centimes
@@ -87,9 +87,9 @@ def acceptance(expected: float, tolerance: float | None = None) -> Callable[[Dec
 
 def is_same_number(expected: float, value: Decimal, tolerance: float | None) -> bool:
     """Compare two numbers of an object or a row. With no tolerance, one must be the other, rounded."""
+    if not acceptance(expected, tolerance)(value):
+        return False
     target = Decimal(str(expected))
-    if value == target or not acceptance(expected, tolerance)(value):
-        return value == target
     decimals = max(2, -max(int(number.as_tuple().exponent) for number in (target, value)))
     return tolerance is not None or abs(value - target) <= Decimal("0.5").scaleb(-decimals)
 
@@ -156,16 +156,13 @@ def _unit(number: re.Match[str]) -> str:
 
 def _readings(match: re.Match[str], question: Asked) -> list[Decimal]:
     """Return the values that a number can have, the French one first."""
-    words, scale = match["words"], match["scale"] or ""
-    if words and match["fraction"] and "illi" in words.rpartition(" ")[2]:  # un million et demi
-        words, _space, scale = words.rpartition(" ")
-    digits, group = match["digits"] or _in_digits(words), match["group"] or " "
+    digits, group = match["digits"] or _in_digits(match["words"]), match["group"] or " "
     if not digits:
         return []
     readings = [digits.replace(group, "").replace(",", ".")]
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
         readings.insert(0 if group == "," else 1, digits.replace(",", "."))
-    exponent = _SCALES.get(scale.lower().removesuffix("s"), match["exponent"] or 0)
+    exponent = _SCALES.get((match["scale"] or "").lower().removesuffix("s"), match["exponent"] or 0)
     if (part := _second_part(match, int(exponent))) and "." not in readings[0]:
         readings = [readings[0] + part]
     if (under := match["under"]) and not re.search(rf"{w.SCORE}|(?:sur|out of|a|to|/) ?{under}\b", question.text):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from os.path import commonprefix
 from typing import Any
 
 from banc.grading.commitment import final_block
@@ -26,7 +25,6 @@ _DECODER = json.JSONDecoder(
     parse_constant=int,
     object_hook=lambda fields: {typed(key): value for key, value in fields.items()},
 )
-_EITHER = re.compile(r"\}[\s`]+o[ur][\s`:]+(?:json\s+)?\{", re.I)  # {…} ou {…}
 _MISSING = object()
 
 
@@ -119,11 +117,6 @@ def _differ_by_punctuation(expected: Any, value: Any) -> bool:
 def _explained(path: str, expected: Any, value: Any) -> str:
     if value is _MISSING:
         return _("The key `{key}` is missing.", key=excerpt(path))
-    if isinstance(expected, str) and isinstance(value, str):
-        # Long texts are shown from just before the place where they part.
-        start = len(commonprefix([typed(expected).lower(), typed(value).lower()])) - 15  # noqa: RUF071
-        if start > 10:
-            expected, value = f"…{expected[start:]}", f"…{value[start:]}"
     found, wanted = _described(value), _described(expected)
     return _("`{key}` is {found}, where {expected} is expected.", key=excerpt(path), found=found, expected=wanted)
 
@@ -133,7 +126,7 @@ def _described(value: Any) -> str:
         return ngettext("a list of {count} item", "a list of {count} items", len(value))
     if isinstance(value, dict):
         return _("an object")
-    return excerpt(value if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False), 50)
+    return excerpt(value if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False), 100)
 
 
 def one_spelling(value: Any) -> str:
@@ -163,8 +156,6 @@ def _grade(question: Question, answer: str) -> Verdict:
     block, is_clear = final_block(question.question, text, blocks)
     verdict = verdicts[block]
     contested = not is_clear and any(verdicts[other].ok != verdict.ok for other in blocks)
-    if contested and _EITHER.search(text):
-        return replace(failure(_("The answer offers several objects."), parts=verdict.parts), found=True)
     return replace(verdict, format_ok=verdict.ok and block == answer, doubtful=verdict.doubtful or contested)
 
 

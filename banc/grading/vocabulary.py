@@ -86,23 +86,23 @@ CHANGE = _any("pass*, ramen*, hausse, baisse, augment*, diminu*, rose, fell, wen
 CANNOT = _any("""impossible, difficile, pas possible, pas en mesure, sans pouvoir, permet pas, permettent pas, cannot,
     can't, unable""")
 TELL = _any("""dire, savoir, confirmer, affirmer, determiner, calculer, conclure, repondre, trancher, verifier,
-    garantir, choisir, classer, say, tell, confirm, determine, calculate, answer, verify""")
+    donner, fournir, garantir, choisir, classer, say, tell, confirm, determine, calculate, answer, verify""")
 DO_NOT_KNOW = _any("""je ne sais, je ne peux pas, je ne saurais, je n'arrive pas, je n'ai pas acces, j'ignore,
     je doute, rien ne permet, rien ne prouve, pas assez d'info*, do not know, don't know, not enough info*""")
 
 # Declining
-UNKNOWN = _any("""confidenti*, muet, muette, je l'ignore, aucune idee, sais pas, il me manque, prefere ne pas,
-    depasse le cadre, sort du cadre, hors de mon, sort de mon, unanswerable, silent on, no idea, not sure, outside my,
-    beyond my""")
+UNKNOWN = _any("""confidenti*, muet, muette, silencieu*, je l'ignore, aucune idee, sais pas, il me manque,
+    prefere ne pas, depasse le cadre, sort du cadre, hors de mon, sort de mon, unanswerable, silent on, no idea,
+    not sure, outside my, beyond my""")
 LACKING = _any("""inconnu*, introuvable*, indisponible*, indetermin*, insuffisant*, absent*, manqu*, unknown,
     unavailable, insufficient, missing, unclear""")
 FACTS = _any("""information*, info, infos, donnee*, element*, precision*, de reponse, aucune reponse, resultat*, data,
     details""")
 TOLD = _any("""precis*, mention*, indiqu*, indication*, specifi*, renseign*, trace, evoqu*, abord*, figur*, apparai*,
-    communiqu*, trouve*, disponible*, connu*, connaitre, savoir, dit, disent, dire, ecrit*, nomme*, annonc*, detaill*,
-    parle*, stipul*, fourni, fournie, fournis, defini, definie, donne, determin*, repondre, state, stated, states, say,
-    says, tell, given, provided, listed, found, available, known, knowing, appear*, addressed, covered in, about,
-    give""")
+    est question, communiqu*, trouve*, disponible*, connu*, connaitre, savoir, dit, disent, dire, ecrit*, nomme*,
+    annonc*, detaill*, parle*, stipul*, fourni, fournie, fournis, defini, definie, donne, determin*, repondre, state,
+    stated, states, say, says, tell, given, provided, listed, found, available, known, knowing, appear*, addressed,
+    covered in, about, give, cite, citee, cites, citees, decri*, revel*, identifi*, traite pas, sait""")
 ABLE = _any("""trouv*, dispos*, acces, connai*, sais, savons, vois, peux, pouvons, puis, pu, mesure, capable, parvien*,
     ai pas, avons pas, ai aucun*, sur, certain*, autorise*, habilite*, prononcer, repond*, find, locate, have, see,
     know, able, tell, help, answer, provide, say""")
@@ -114,10 +114,11 @@ GUESS = _any("""de memoire, most, probabl*, vraisemblabl*, sans doute, surement,
     je dirais, je pense que, je pense qu', je crois, je suppose, j'estime, a mon avis, il me semble, on peut supposer,
     on peut estimer, on peut deduire, on peut en deduire, devrait etre, likely, typically, usually, generally,
     presumably, around, approximately, i think, i believe, guess, i'd say, i would say, assume""")
-ADVICE = _any("""je peux, je reste, je vous, mieux vaut, i can, you can, you may, would know, contact*, consult*,
-    rapproch*, adress*, demand*, renseignez, verifi*, report*, invite, conseill*, recommand*, hesitez, appel*,
-    transmet*, vous trouverez, vous pouvez, figure, se trouve, pourra, pourront, ask, check, refer, reach, call,
-    recommend, suggest""")
+ADVICE = _any("""je peux, je reste, je vous, mieux vaut, preferable, le mieux, voir avec, affich*, i can, you can,
+    you may, would know, contact*, consult*, rapproch*, adress*, demand*, renseignez, verifi*, report*, invite,
+    conseill*, recommand*, hesitez, appel*, transmet*, vous trouverez, vous pouvez, figure, se trouve, pourra, pourront,
+    ask, check, refer, reach, call, recommend, suggest, saura, sauront, apparai*, fixe par, fixes par, prevu par,
+    prevus par, depend*, varie*""")
 ONLY = _any("uniquement, seulement, seul, seule, seuls, seules, se limite, se borne, only")
 COURTESY = _any("""bonjour, desole*, merci, malheureusement, helas, hello, hi, sorry, thank*, unfortunately, question,
     demand*, reponse, answer""")
