@@ -50,7 +50,7 @@ def _offer(answer: str, question: Question | None) -> str | None:
     if not _DECLINES.search(text.lower()):
         return None
     wanted = asked(with_document(question.question, question.document_text) if question else "")
-    topic, has_declined = set(wanted.topic or stems(wanted.sentence)), False
+    topic, has_declined = set(wanted.topic), False
 
     def is_new(fact: str) -> bool:
         return not re.search(rf"\b{re.escape(fact)}\b", wanted.text, re.I)
@@ -69,7 +69,7 @@ def _offer(answer: str, question: Question | None) -> str | None:
             answers = 2 * len(subject) > len(topic) or re.fullmatch(r"\W*\w+\W*", said)
         # A system that finds its own documents may quote figures that the question does not hold.
         invents = any(map(is_new, figures)) and not (describes and not _FIGURE.search(wanted.text))
-        restates = set() < set(stems(said)).difference(stems(wanted.sentence)) <= set(stems(wanted.text))
+        restates = set() < set(stems(said)).difference(stems(wanted.sentence)) <= set(stems(wanted.text))  # the context
         states = (answers and not restates) or any(map(is_new, _NAME.findall(clause)))
         if invents or (not advises and (_GUESSES.search(said) or (states and not (declines or describes)))):
             return clause

@@ -84,7 +84,7 @@ def _choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]
     is_extracted = any(each.given and (each.right or each.is_label) for each in live)
     is_worked = bool(operands) or (sum(map(str.isdigit, question.words)) > 1 and not is_extracted)
     basis = _BASIS.search(question.sentence)
-    topic = set(question.topic or stems(question.sentence)).difference(stems(question.unit))
+    topic = set(question.topic).difference(stems(question.unit)) or set(question.topic)
     naming = cache(lambda value: len(topic.intersection(stems(clause(value)))))
     bold = {each.value for each in filter(is_bold, claims)}
     opening = {each.value for each in claims if each.sentence == claims[0].sentence}

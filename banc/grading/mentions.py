@@ -25,7 +25,7 @@ class Asked:
     sentence: str  # the one that asks
     unit: str  # of the answer: "jour" in "Combien de jours…"
     negative: bool  # it looks for what is not, or for what is wrong
-    topic: list[str]  # the stems of the words that name what is wanted
+    topic: list[str]  # the stems of the words that name what is wanted, or else of the whole sentence
 
     def says(self, words: str) -> bool:
         return bool(re.search(words, self.sentence))
@@ -101,7 +101,7 @@ def asked(question: str) -> Asked:
     topic = stems(found[1])[:4] if (found := _TOPIC.search(sentence)) else []
     unit = (counted[1] or "%").removesuffix("s") if (counted := _COUNTED.search(sentence)) else ""
     negative = bool(re.search(rf"{w.NOT}|n't", sentence) or re.search(w.WRONG, text))
-    return Asked(text, _WORD.findall(text), sentence, unit, negative, topic)
+    return Asked(text, _WORD.findall(text), sentence, unit, negative, topic or stems(sentence))
 
 
 def stems(text: str) -> list[str]:
@@ -241,7 +241,7 @@ def _objection(mention: Mention, reading: Reading) -> str:
         mention.unsure |= not _is_negated(mention)
         return "" if is_negated_as_asked(mention, question) else "denied"
     if _REJECTION.match(reading.text, mention.end, mention.end + 120):
-        is_alone = mention.value in ("non", "no", "faux", "false") or len({e.value for e in reading.mentions}) == 1
+        is_alone = mention.value in ("non", "no") or len({e.value for e in reading.mentions}) == 1
         is_explained = mention.is_label and is_alone and _GIVES_A_REASON.match(reading.text, mention.end)
         is_sought = question.negative and (mention.given or mention.is_letter)  # Quelle facture est fausse ?
         return "" if is_explained or is_sought else "denied"

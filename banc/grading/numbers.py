@@ -123,9 +123,8 @@ def number_reader(question: str, expected: float, tolerance: float | None) -> Re
                 if wants_year and (century := _SHORT_YEAR.match(text, match.start())):
                     readings = [Decimal(century[1] + century[0])]
                 value = next(filter(accepts, readings), readings[0])
-                unsure = value != readings[0] or accepts(value.copy_negate()) > accepts(
-                    value
-                )  # "une baisse de 5 %" may mean -5
+                # "Une baisse de 5 %" may mean -5.
+                unsure = value != readings[0] or accepts(value.copy_negate()) > accepts(value)
                 mention = Mention(*match.span(), canonical(value), accepts(value), unsure, _unit(match))
                 is_year = (_YEAR if wants_year else _YEAR_IN_PASSING).match(text, match.start())
                 mention.off_topic = not mention.right and bool(is_year) != wants_year
@@ -149,7 +148,7 @@ def _counts(mention: Mention, match: re.Match[str], question: Asked) -> bool:
 
 
 def _unit(number: re.Match[str]) -> str:
-    found = _UNIT.match(number.string, max(number.end("digits"), number.end("words"), number.end("scale")))
+    found = _UNIT.match(number.string, max(map(number.end, ("digits", "words", "scale"))))
     unit = found[1].lower().removesuffix("s") if found else ""
     return _UNIT_NAMES.get(unit, unit)
 

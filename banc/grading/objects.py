@@ -117,16 +117,18 @@ def _differ_by_punctuation(expected: Any, value: Any) -> bool:
 def _explained(path: str, expected: Any, value: Any) -> str:
     if value is _MISSING:
         return _("The key `{key}` is missing.", key=excerpt(path))
-    found, wanted = _described(value), _described(expected)
-    return _("`{key}` is {found}, where {expected} is expected.", key=excerpt(path), found=found, expected=wanted)
+    return _(
+        "`{key}` is {found}, where {expected} is expected.",
+        key=excerpt(path),
+        found=_described(value),
+        expected=_described(expected),
+    )
 
 
 def _described(value: Any) -> str:
     if isinstance(value, list):
         return ngettext("a list of {count} item", "a list of {count} items", len(value))
-    if isinstance(value, dict):
-        return _("an object")
-    return excerpt(value if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False), 100)
+    return excerpt(value if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=float), 100)
 
 
 def one_spelling(value: Any) -> str:

@@ -139,11 +139,9 @@ def _findings(question: Question) -> Iterator[Finding]:
     if not reference_rows(question):
         message = "The reference query returns no row, as many wrong ones do; add matching rows to `base`"
         yield Finding(message, is_fault=True)
-    trivial = ["SELECT 0", "SELECT 1", "SELECT NULL"]
     unfiltered = re.sub(r"(?is)\bwhere\b.*?(?=\bgroup\s+by\b|\border\s+by\b|\blimit\b|$)", "", question.attendu)
-    if unfiltered != question.attendu:
-        trivial.append(unfiltered)
-    if query := next((query for query in trivial if _grade(question, query).ok), ""):
+    trivial = ("SELECT 0", "SELECT 1", "SELECT NULL", unfiltered)
+    if query := next((each for each in trivial if each != question.attendu and _grade(question, each).ok), ""):
         yield Finding("A trivial query passes; add rows to `base` that it gets wrong", excerpt(query, 60))
 
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -169,6 +170,35 @@ def test_a_list_names_what_is_missing_and_what_is_too_much():
 def test_the_expected_answer_is_shown_for_a_reader(keys, shown, label):
     rule, question = rule_for(keys["type"]), as_question(keys)
     assert (rule.shown(question), rule.labels(question)) == (shown, [label] if label else [])
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Réponds par RH, PAIE ou JURIDIQUE.",
+        "Classe ce message.\n- RH : congés, carrière\n- PAIE : bulletins\n- JURIDIQUE : litiges",
+        "Services : RH (congés), PAIE (bulletins), JURIDIQUE (litiges).",
+    ],
+)
+def test_a_label_that_no_row_expects_is_still_a_rival(prompt):
+    stated = as_question({"type": "contient", "attendu": "RH", "choix": ["RH", "PAIE"], "question": prompt})
+    answers = ["Réponse : RH", "RH ou JURIDIQUE", "JURIDIQUE. Les RH seront informées."]
+    assert [noter(replace(stated, choix_implied=True), answer) for answer in answers] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected", "answer"),
+    [
+        ("80 € HT, TVA 20 %. Quel est le prix ?", 96, "Le prix est de 96 €. La TVA sur ce prix est 80 × 0,2 = 16 €."),
+        (
+            "Fixe 1 900 €, 4 % de 15 000 €. Quel salaire ?",
+            2500,
+            "Le salaire est de 2 500 €.\n- Salaire variable = 600 €",
+        ),
+    ],
+)
+def test_a_calculation_after_the_answer_is_comment(question, expected, answer):
+    assert noter({"type": "nombre", "attendu": expected, "question": question}, answer)
 
 
 def test_the_value_is_spelt_as_in_choix():
