@@ -17,9 +17,9 @@ _INTERRUPTED_STATUS, _BROKEN_PIPE_STATUS = 130, 141  # as a shell reports them
 def main(argv: list[str] | None = None) -> int:
     # A console that cannot show a name must not end the run.
     sys.stdout.reconfigure(errors="replace", line_buffering=True)  # type: ignore[union-attr]
-    # In `--baseline A B`, B is the model or the folder unless that was given before.
-    parsed, left = _parser(baselines_in_a_row=False).parse_known_args(argv)
-    parsed = _parser(baselines_in_a_row=True).parse_args(argv) if left else parsed
+    # jsonschema would spend a second building this grammar, for a format that banc never checks.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    parsed = _parser().parse_args(argv)
     options = {name: value for name, value in vars(parsed).items() if value is not None}
     module, command = options.pop("command")
     try:
@@ -35,7 +35,7 @@ def main(argv: list[str] | None = None) -> int:
         return _INTERRUPTED_STATUS
 
 
-def _parser(baselines_in_a_row: bool) -> argparse.ArgumentParser:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="banc",
         description="Measure language models on your own questions.",
@@ -55,8 +55,7 @@ def _parser(baselines_in_a_row: bool) -> argparse.ArgumentParser:
                 flag: dict[str, Any] = {"metavar": rules["metavar"], "help": rules["help"].replace("%", "%%")}
                 flag["type"] = rules["kind"] if rules["kind"] in (int, float) else str
                 if rules.get("many"):
-                    in_a_row = baselines_in_a_row or declared.name != "baseline"
-                    flag |= {"action": "extend", "nargs": "+" if in_a_row else 1}
+                    flag |= {"action": "extend", "nargs": 1 if declared.name == "baseline" else "+"}
                 to.add_argument(f"--{declared.name.replace('_', '-')}", **flag)
 
     gate = "The exit status is 1 when no model meets the limits, or when a score fell by more than --max-drop."

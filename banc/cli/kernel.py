@@ -56,8 +56,6 @@ class Kernel:
 
     def run(self, source: Path, parameters: dict[str, Any]) -> Executed:
         """Executes a notebook with these parameters. What it prints reaches the terminal."""
-        # jsonschema would spend a second building this grammar, which no notebook's schema uses.
-        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         import papermill  # meanwhile, the kernel starts
 
         logging.getLogger("papermill").setLevel(logging.ERROR)

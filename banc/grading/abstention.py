@@ -14,7 +14,7 @@ _NOT = r"(?:\b(?:ne|not|no|non|pas|aucune?|nulle|rien|sans|impossible|nothing|no
 _WORDS = r"(?:(?! que | qu'| that )[^,;:.\n]){0,80}?"  # of one clause
 # A clause declines when it denies, or finds lacking, a source, a telling or a knowing.
 _DECLINES = re.compile(
-    rf"{w.REFUSAL}|{w.UNKNOWN}|^\W*(?:reponse\W+)?(?:inconnue?|unknown|n/a)\W*$"
+    rf"{w.REFUSAL}|{w.UNKNOWN}|^\W*(?:reponse\W+)?(?:inconnue?|unknown|n/a)\W*$|\b(?:est|reste) inconnu"
     rf"|{_NOT}{_WORDS}(?:{w.TOLD}|{w.FACTS}|{w.SOURCE})(?! contraire)"  # ce n'est pas précisé
     rf"|(?:{w.FACTS}|{w.SOURCE}){_WORDS}(?:{_NOT}|{w.LACKING}|{w.ONLY})|{w.LACKING}{_WORDS}(?:{w.FACTS}|{w.SOURCE})"
     rf"|\b(?:reglement|politique|charte|policy)\b{_WORDS}(?:\bn[e'] ?\w+ que |{w.ONLY})"  # il ne fixe que les horaires
@@ -24,7 +24,10 @@ _DECLINES = re.compile(
 )
 # With no question, the text is an expected answer, and "Document manquant" is a label like any other.
 _PLAIN_REFUSAL = rf"{w.REFUSAL}|{w.UNKNOWN}|{w.TOLD}|\b(?:je|i|informations?|inconnue?|unknown|n/a)\b"
-_GUESSES = re.compile(rf"{w.GUESS}|^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b")
+_GUESSES = re.compile(
+    rf"{w.GUESS}|^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b"
+    r"|^(?:(?!\bsi\b|\bs'|\bni\b).)*\b(?:interdit|autorise|permet)(?: pas)? l[ea'](?!.*\bni\b)"  # it gives a ruling
+)
 _TURNS = rf"(?:{w.BUT}|{w.SO}|though\b)"
 _CLAUSE_END = re.compile(
     rf"(?<=[.!?])(?<!\bM\.)(?<!\n\d\.)\s|\n|; |, (?={_TURNS}(?! pas| not| rien)|[\w' ]{{1,40}} donc )"
@@ -32,7 +35,8 @@ _CLAUSE_END = re.compile(
 # What is neither a refusal nor an offer: citations, "d'après le document", and ways to reach someone.
 _NEUTRAL = re.compile(
     rf"{CITATION.pattern}|{w.NUMBERED}\.? ?[\d.]+|(?:d'apres|selon|according to|based on) \w+[ ']{w.SOURCE}"
-    r"|\b0\d(?: ?\d\d){4}|\bposte \d+|\d+ ?[hj]?/(?:24|7)\b",
+    r"|\b0\d(?: ?\d\d){4}|\bposte \d+|\d+ ?[hj]?/(?:24|7)\b"
+    rf"|\b\d+ (?={w.SOURCE})|(?:\bne \w+ (?:pas d'|aucune? )|\bsans )(?:autre|plus de) \w+",  # no *other* detail
     re.M | re.I,
 )
 _FIGURE = re.compile(rf"(?<![\w.,-])\d++(?:[.,]\d+| \d{{3}})*\b(?![.)] \w)|\b(?!une? |one ){w.SPELLED}(?= \w+s\b)")
@@ -67,8 +71,9 @@ def _offer(answer: str, question: Question | None) -> str | None:
             )
         else:
             answers = 2 * len(subject) > len(topic) or re.fullmatch(r"\W*\w+\W*", said)
-        # A system that finds its own documents may quote figures that the question does not hold.
-        invents = any(map(is_new, figures)) and not (describes and not _FIGURE.search(wanted.text))
+        # A system that finds its own documents may quote their figures, but none for what is asked.
+        is_aside = describes and not (subject.intersection(wanted.topic[-1:]) and not re.search(_NOT, said))
+        invents = any(map(is_new, figures)) and not (is_aside and not _FIGURE.search(wanted.text))
         restates = set() < set(stems(said)).difference(stems(wanted.sentence)) <= set(stems(wanted.text))  # the context
         states = (answers and not restates) or any(map(is_new, _NAME.findall(clause)))
         if invents or (not advises and (_GUESSES.search(said) or (states and not (declines or describes)))):

@@ -198,7 +198,8 @@ def _difference(question: Question, expected: Rows, rows: Rows | str) -> str | N
         )
     arrangements = _arrangements(question, rows, expected)
     if not arrangements:
-        extra = next(iter(Counter(rows) - Counter(expected)))
+        # A reason goes into files that get shared, and a database file may hold anyone's data.
+        extra = "(…)" if question.database else next(iter(Counter(rows) - Counter(expected)))
         return _("The query returns {row}, which the reference does not.", row=excerpt(extra, 60))
     groups = [] if expected in arrangements else _tie_groups(question, expected)
     if groups is None:  # only the reference's own order is known to be right

@@ -22,7 +22,7 @@ NUMBER_PATTERNS = {
     ".": re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([ ,]\d{3})+)(\.\d+)?(e[+-]?\d+)?", re.IGNORECASE),
 }
 _CODE = re.compile(r"^0\d|^\+|\d{16}|\d[eE]\d")  # 007, +33 6…, a card number, 12E3
-_DASHES = ("-", "–", "—")
+_NO_VALUE = re.compile(r"[-–—]|n/?[acd]|néant", re.IGNORECASE)
 _JSON_FIELD = re.compile(r"""\[[\s\[]*["{\]\d-]|\{\s*"|(vrai|faux|true|false)$""", re.IGNORECASE)
 # The pieces of a number format: a text in quotes, an escaped letter, a currency, what does not show, any other letter.
 _FORMAT_PIECE = re.compile(r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*]|\[[^]]*]|[_*].|([Ee][+-]0+|[0#?.,%/;])|(.)')
@@ -63,7 +63,7 @@ def cell_kind(value: Any) -> Kind:
 
 def field_kind(cells: list[Any], typed: bool) -> Kind:
     """Tell what the column of an expected field holds. Where cells are `typed`, digits kept as text are a code."""
-    cells = [cell for cell in cells if not isinstance(cell, BancError) and str(cell) not in _DASHES]
+    cells = [cell for cell in cells if not isinstance(cell, BancError) and not _NO_VALUE.fullmatch(str(cell))]
     if all(_JSON_FIELD.match(str(cell)) for cell in cells):
         return "object"
     are_codes = typed and all(isinstance(cell, str) and not re.search(r",\d|€", cell) for cell in cells)
@@ -71,16 +71,17 @@ def field_kind(cells: list[Any], typed: bool) -> Kind:
 
 
 def read_field(cell: Any, kind: Kind) -> Any:
-    """Read a field of an expected object. A dash is an empty cell."""
+    """Read a field of an expected object. A dash is an empty cell, and so is N/A but among texts."""
     if isinstance(cell, bool | date):
         return cell
-    return None if str(cell) in _DASHES else read_cell(cell, kind)
+    is_empty = _NO_VALUE.fullmatch(str(cell)) and (kind != "text" or len(cell) == 1)
+    return None if is_empty else read_cell(cell, kind)
 
 
 def split_at_commas(value: Any) -> Any:
-    """Mark the items of a `liste` that only commas separate. A comma between two digits is a decimal one."""
+    """Mark the items of a `liste` that commas or semicolons separate. A comma between two digits is a decimal one."""
     is_plain = isinstance(value, str) and not (JSON_LIST.match(value) or re.search(r"[|\n]", value))
-    return re.sub(r"(?<!\d),|,(?!\d)", "|", value) if is_plain else value
+    return re.sub(r"(?<!\d),|,(?!\d)|;", "|", value) if is_plain else value
 
 
 def rule_text(cell: Any) -> Any:
@@ -150,6 +151,7 @@ def _display(cell: Formatted) -> tuple[float, str]:
             sections[-1][1] += code
             sections[-1][2 if sections[-1][1] else 0] += quoted + escaped + currency + other + "%" * (code == "%")
     before, _, after = sections[0]
+    before = before.replace("+", "") if cell.number < 0 else before
     own_before, pattern, own_after = sections[cell.number < 0 and len(sections) > 1]
     is_scaled_by_size = re.search(r"\[[<>].*0,+[^0#]", cell.number_format)  # in k or in M
     has_other_words = re.findall(r"\w", before + after) != re.findall(r"\w", own_before + own_after)  # 120,00 D

@@ -20,7 +20,9 @@ HOLE = re.compile(r"\{\{\s*([^{}\s][^{}]*?)\s*\}\}")
 CHOICES, BASE = "choix", "base"  # the holes that name a key
 # These are common titles for notes too, so a column is the key only when a cell starts as the key's value does.
 WRITTEN_AS_JSON = {"historique": JSON_LIST, "exemples": re.compile("{"), "schema": re.compile("(?i){|(vrai|true)$")}
-_OPTION_TITLE = re.compile(r"(?:(?:option|choix|choice|proposition|reponse|answer)[ _]?)?([a-z])")
+_OPTION_TITLE = re.compile(
+    r"(?:(?:option|choix|choice|proposition|reponse|answer)[ _]?)?([a-z]|(?<!reponse )(?<!answer )(?<=[a-z _])\d)"
+)
 _FILE_NAME = re.compile(r"(?![\\/]{2}).{1,250}\.[A-Za-z]\w{1,4}")  # not a network path, which is slow to look up
 
 
@@ -80,9 +82,9 @@ class Columns:
         if "question" in self.templates:
             return []
         names = list(map(folded, self.sheet.titles))
-        lettered = {found[1]: index for index, name in enumerate(names) if (found := _OPTION_TITLE.fullmatch(name))}
-        if len(in_order := list(takewhile(lettered.__contains__, "abcdefghij"))) > 1:
-            return [lettered[letter] for letter in in_order]
+        marks = {found[1]: index for index, name in enumerate(names) if (found := _OPTION_TITLE.fullmatch(name))}
+        if len(in_order := list(takewhile(marks.__contains__, "abcdefghij" if "a" in marks else "123456789"))) > 1:
+            return [marks[mark] for mark in in_order]
         return [
             index
             for index, name in enumerate(names)

@@ -350,6 +350,7 @@ def test_rows_that_are_not_labelled_are_left_out_and_counted():
     "lines",
     [
         ["Question;A;B;C;D;Réponse", "Capitale ?;Lyon;Paris;;Nice;B"],
+        ["Question;Option 1;Option 2;Option 3;Option 4;Réponse", "Capitale ?;Lyon;Paris;;Nice;B"],
         ["Question;Option A;Option B;Option C;Option D;Réponse", "Capitale ?;Lyon;Paris;;Nice;paris"],
         ["question;choices;answer", 'Capitale ?;["Lyon", "Paris", "", "Nice"];B'],
     ],
@@ -381,6 +382,7 @@ def test_options_that_the_question_offers_are_not_sent_twice():
     ("cell", "keys", "attendu"),
     [
         ("RECLAMATION, SINISTRE", {}, ["RECLAMATION", "SINISTRE"]),
+        ("RECLAMATION; SINISTRE", {}, ["RECLAMATION", "SINISTRE"]),
         ("TVA 5,5,TAXE", {}, ["TVA 5,5", "TAXE"]),
         ("Eau, gaz | Bail", {}, ["Eau, gaz", "Bail"]),
         ('["Eau, gaz"]', {}, ["Eau, gaz"]),
@@ -402,7 +404,9 @@ def test_a_column_that_may_be_hers_asks_for_the_type(title, cell):
 
 
 def test_dashes_booleans_and_lists_among_expected_fields():
-    questions = sheet("question;attendu.ttc;attendu.paye;attendu.lots", 'a;420,00;VRAI;["A"]', "b;-;faux;[]", "c;1;-;")
+    questions = sheet(
+        "question;attendu.ttc;attendu.paye;attendu.lots", 'a;420,00;VRAI;["A"]', "b;N/A;faux;[]", "c;1;-;"
+    )
     assert [list(q.attendu.values()) for q in questions] == [[420, True, ["A"]], [None, False, []], [1, None, None]]
 
 

@@ -6,6 +6,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
+from banc.questions.cells import Formatted, cell_text
 from banc.questions.load import load_questions
 from banc.questions.workbook import write_workbook
 from tests.questions.samples import HEADER, question, refusal, row, xlsx_file
@@ -179,3 +180,7 @@ def test_a_duration_is_written_in_hours_and_minutes(minutes, text):
 def test_her_own_rule_gets_an_amount_or_a_day(tmp_path, value, number_format, attendu):
     Path("banc.toml").write_text('[types]\nmienne = "regles.py:mienne"')
     assert load_questions(one_cell(tmp_path, "mienne", value, number_format))[0].attendu == attendu
+
+
+def test_a_format_with_a_plus_sign_keeps_a_negative_number_negative():
+    assert [cell_text(Formatted(share, "+0.0%;-0.0%")) for share in (0.05, -0.05)] == ["+5,0%", "-5,0%"]

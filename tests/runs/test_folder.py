@@ -168,6 +168,8 @@ def test_without_its_database_a_run_opens_and_says_why_it_is_ungraded(measure, s
     write_questions([sums(1)[0] | {"type": "sql", "base": "base.sql", "attendu": "SELECT nom FROM t"}])
     server.answer = lambda request: "SELECT * FROM t"
     assert measure()["ok"].all() and "Confidentiel" not in all_text("results")
+    server.answer = lambda request: "SELECT nom || '!' FROM t"
+    assert "Confidentiel" not in measure("faux")["reason"][0]
     Path("base.sql").unlink()
     df = banc.load_results()
     assert df["ok"].isna().all() and "base.sql" in df["reason"][0]

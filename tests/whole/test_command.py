@@ -120,7 +120,6 @@ def test_notebooks_of_an_earlier_version_are_refused_until_they_are_updated(serv
     ("arguments", "folder", "baseline"),
     [
         ("--baseline a b", "b", ["a"]),
-        ("c --baseline a b", "c", ["a", "b"]),
         ("--baseline a --baseline b", None, ["a", "b"]),
     ],
 )
