@@ -20,9 +20,7 @@ HOLE = re.compile(r"\{\{\s*([^{}\s][^{}]*?)\s*\}\}")
 CHOICES, BASE = "choix", "base"  # the holes that name a key
 # These are common titles for notes too, so a column is the key only when a cell starts as the key's value does.
 WRITTEN_AS_JSON = {"historique": JSON_LIST, "exemples": re.compile("{"), "schema": re.compile("(?i){|(vrai|true)$")}
-_OPTION_TITLE = re.compile(
-    r"(?:(?:option|choix|choice|proposition|reponse|answer)[ _]?)?([a-z]|(?<!reponse )(?<!answer )(?<=[a-z _])\d)"
-)
+_OPTION_TITLE = re.compile(r"(?:(?:option|choix|choice|proposition)[ _]?|(?:(?:reponse|answer)[ _]?)?(?!\d))([a-z\d])")
 _FILE_NAME = re.compile(r"(?![\\/]{2}).{1,250}\.[A-Za-z]\w{1,4}")  # not a network path, which is slow to look up
 
 

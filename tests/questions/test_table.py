@@ -382,7 +382,7 @@ def test_options_that_the_question_offers_are_not_sent_twice():
     ("cell", "keys", "attendu"),
     [
         ("RECLAMATION, SINISTRE", {}, ["RECLAMATION", "SINISTRE"]),
-        ("RECLAMATION; SINISTRE", {}, ["RECLAMATION", "SINISTRE"]),
+        ('"RECLAMATION; SINISTRE"', {}, ["RECLAMATION", "SINISTRE"]),
         ("TVA 5,5,TAXE", {}, ["TVA 5,5", "TAXE"]),
         ("Eau, gaz | Bail", {}, ["Eau, gaz", "Bail"]),
         ('["Eau, gaz"]', {}, ["Eau, gaz"]),
