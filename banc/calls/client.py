@@ -86,7 +86,6 @@ class Asker:
         self.contender, self.target, self.budget = contender, contender.target, budget
         self.served: set[str] = set()  # the names that the server has given to this model
         self.output_tokens: list[int] = []  # of each answer so far
-        self.follows_others = False  # the server has just answered other calls, which may have used up its quota
         self._patient = patient and self.target.is_server
         self._price = None if budget.money is None else tariff(contender)
         self._pace, self._warm_up = _Pace(contender.pause_s), contender.ask(WARM_UP)
@@ -102,8 +101,8 @@ class Asker:
     def warm_up(self) -> Reply:
         """Send the warm-up question, which takes the cold start. Raises Stop if a server fails it."""
         reply = self._ask(self._warm_up, patient=False)
-        if self.follows_others and reply.fault and reply.fault.kind == "busy":
-            reply = self._ask(self._warm_up, self._patient)
+        if self._patient and reply.fault and reply.fault.kind == "busy":  # another model may have used up the quota
+            reply = self._ask(self._warm_up, patient=True)
         if reply.fault and reply.status == "error" and self.target.is_server:
             raise Stop(reply.fault)
         self._refuse_another_model(reply)
@@ -188,7 +187,7 @@ class Asker:
             while down := self._warm_up_fault():
                 is_late = perf_counter() - self._failing_since >= PATIENCE_S
                 has_waited_enough = is_late or self._outage_waits == len(OUTAGE_WAITS_S)
-                may_come_back = self._has_answered or (self.follows_others and down.kind == "busy")
+                may_come_back = self._has_answered or down.kind == "busy"
                 if has_waited_enough or down.kind not in _RETRIED or not may_come_back:
                     self._end(Stop(down))  # before the threads that wait for this one try in their turn
                     raise Stop(down)

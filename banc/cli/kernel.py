@@ -20,7 +20,8 @@ from banc.errors import BancError
 from banc.files import project_folder, resolve, shown
 
 _READY_S = 120
-_PRELOAD = "import banc.runs.measuring"  # while the command checks its input
+# Run while the command checks its input. Collecting garbage less often shortens a large run.
+_PRELOAD = "import gc; gc.set_threshold(100_000); import banc.runs.measuring, matplotlib.pyplot"
 _EMPTY = "__import__('os').chdir({folder!r}); get_ipython().reset()"
 
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 
 import regex
@@ -46,7 +46,7 @@ class Mention:
     off_topic: bool = False  # not the sort of thing that is asked for, such as a year for a count
     # Set by `read_answer`; the texts around it are in lower case, with their labels masked.
     written: str = ""
-    given: bool = False  # the question holds this value too
+    given_values: Callable[[], set[str]] = set  # those of the question, which is read only when they matter
     sentence: int = 0
     before: str = ""  # in its sentence
     after: str = ""
@@ -55,6 +55,10 @@ class Mention:
     cited: bool = False  # it is part of a citation
     hedged: str = ""  # "or" or "and", if it is offered together with another value
     dismissed: str = ""  # why it cannot be the answer
+
+    @property
+    def given(self) -> bool:
+        return self.value in self.given_values()
 
 
 @dataclass(frozen=True)
@@ -161,7 +165,7 @@ def read_answer(question: str, answer: str, read: Reader, *, may_quote: bool = F
             text = text[: mention.start] + w.MASK * len(mention.written) + text[mention.end :]
     reading = Reading(asked(question), mentions, text, is_bare=any(each.written == written for each in mentions))
     if mentions and not reading.is_bare:
-        _situate(mentions, text, set() if may_quote else _given(read, question))
+        _situate(mentions, text, set if may_quote else partial(_given, read, question))
         for mention in mentions:
             mention.dismissed = _objection(mention, reading)
         _dismiss_echoes(mentions, lowered, reading.question)
@@ -174,11 +178,11 @@ def _given(read: Reader, question: str) -> set[str]:
     return {mention.value for mention in read(plain(question)) if not mention.is_letter}
 
 
-def _situate(mentions: list[Mention], text: str, given: set[str]) -> None:
+def _situate(mentions: list[Mention], text: str, given_values: Callable[[], set[str]]) -> None:
     ends = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
     citations = [edge for citation in CITATION.finditer(text) for edge in citation.span()]
     for mention in mentions:
-        mention.given = mention.value in given
+        mention.given_values = given_values
         mention.cited = bisect_right(citations, mention.start) % 2 == 1
         mention.sentence = bisect_right(ends, mention.start) - 1
         start = max(ends[mention.sentence], mention.start - CONTEXT_CHARS)
@@ -287,16 +291,15 @@ def _dismiss_echoes(mentions: list[Mention], text: str, question: Asked) -> None
     ]
     if last.end == len(text) and text.find(text[last.start - 10 :]) < last.start - 10:
         echoes.append(last)  # a loop that the token limit cut, perhaps in the middle of a value
-    given = [each for each in mentions if each.given]
-    for first, second in pairwise(given):
+    for first, second in pairwise(each for each in mentions if len(mentions) > 1 and each.given):
         passage = _WORD.findall(text[first.start : second.end])
         if first.value != second.value and first.unit == second.unit and len(passage) > 2:
             echoes += [first, second] * (" ".join(passage) in " ".join(question.words))
     for mention in echoes:
         mention.dismissed, mention.unsure = "echoed", False
     copy_end = max((found.end() for found in _ASKS_AGAIN.finditer(text)), default=0)
-    for mention in given:
-        if mention.start < copy_end and not mention.dismissed:
+    for mention in mentions:
+        if mention.start < copy_end and mention.given and not mention.dismissed:
             mention.dismissed, mention.unsure = "echoed", True
 
 

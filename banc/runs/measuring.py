@@ -6,13 +6,12 @@ import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
 
-from banc.calls.client import PATIENCE_S, Asker
+from banc.calls.client import Asker
 from banc.calls.cost import Budget, Stop
 from banc.calls.reply import Fault
 from banc.config import IN_A_TERMINAL
@@ -65,7 +64,6 @@ def _ask_model(job: Job, asker: Asker, journals: Journals, append: Callable[[Rec
     keep_as_measured(job.folder, job.asked, [*job.contenders, *(row.contender for row in before.values())])
     asker.output_tokens = [answer.reply.written_tokens for answer in plan.reused]
     asker.served = set() if plan.is_new_name else plan.served_as
-    asker.follows_others = _has_just_answered(asker.contender.address, journals)
     stop: Fault | None
     try:
         warm_up = asker.warm_up() if plan.needs_calls and not asker.contender.is_imported else None
@@ -100,7 +98,6 @@ def _ask_judge(job: Job, budget: Budget) -> bool:
         journal = read_journals(job.folder, JUDGEMENTS).of(job.judge)
         judge, journals = Judge(with_inheritance(job.judge, journal), journal), read_journals(job.folder)
         requests = to_judge(judge, journals, job.asked.questions)
-        asker.follows_others = _has_just_answered(job.judge.address, journals)
         writer = Writer(append, journal, [judge.contender])
         writer.note("start")
         stop = _ask_all(asker, Plan(parallel={(request.key, 1): request for request in requests}), writer)
@@ -139,14 +136,6 @@ def _ask_all(asker: Asker, plan: Plan, writer: Writer) -> Fault | None:
     finally:
         sys.stderr.flush()  # in a notebook, the end of the bar would come after what is printed next
     return None
-
-
-def _has_just_answered(address: str, journals: Journals) -> bool:
-    since = datetime.now(UTC) - timedelta(seconds=PATIENCE_S)
-    answers = (answer for journal in journals.by_model.values() for answer in journal.answers.values())
-    return any(
-        answer.at > since and answer.contender.address == address and answer.reply.is_answer for answer in answers
-    )
 
 
 def _say_what_was_measured(job: Job, plan: Plan, journal: Journal, stop: Fault | None, is_replacing: bool) -> None:

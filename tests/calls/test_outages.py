@@ -51,7 +51,7 @@ def test_a_question_that_brings_the_server_down_does_not_hold_back_the_others(me
     assert texts(server).count("2") == 4
 
 
-@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("status", [503])
 def test_a_server_that_never_answered_is_not_waited_for(measure, server, capsys, status):
     server.answer = lambda request: failure(status, "x")
     assert set(measure()["status"]) == {"missing"} and texts(server) == ["warm-up"] * 4
@@ -158,3 +158,8 @@ def test_a_long_prompt_with_no_usage_is_cut_only_if_nothing_came(server, steps, 
     server.answer = lambda request: stream(*steps, usage=None)
     with banc.Client("m", server.url) as client:
         assert client.discuter("Voici une longue question. " * 100).status == status
+
+
+def test_a_server_that_is_busy_from_the_start_is_waited_for(measure, server):
+    server.queue = [failure(429, "x")] * 10
+    assert measure()["ok"].all()
