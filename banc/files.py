@@ -13,6 +13,7 @@ import charset_normalizer
 from banc.errors import BancError
 
 PathLike = str | os.PathLike[str]
+_CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
 
 
 def project_folder() -> Path:
@@ -65,7 +66,7 @@ def write_whole(path: Path, content: str | bytes) -> None:
 
 def digest(*parts: Any) -> str:
     """A stable name for what the parts say. Stored data is found by it, so it never changes."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+    return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()[:32]
 
 
 @contextmanager

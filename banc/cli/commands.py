@@ -116,8 +116,6 @@ def _jobs(options: list[MeasureOptions], report_flags: dict[str, Any]) -> list[J
 
 def _check_report(jobs: list[Job], flags: dict[str, Any]) -> None:
     """Refuses now what the report would refuse after the calls, whether a flag or the notebook sets it."""
-    from banc.runs.results import result_columns  # it imports pandas, while the kernel starts
-
     saved, own_code = {}, ""
     for cell in read_notebook(notebook_path("report.ipynb"))["cells"]:
         if "parameters" in cell["metadata"].get("tags", []):
@@ -132,9 +130,11 @@ def _check_report(jobs: list[Job], flags: dict[str, Any]) -> None:
     currencies = {price["currency"] for job in jobs if (price := tariff(job.contenders[0]))} - {None}
     if options.max_cost is not None and len(currencies) > 1:
         raise BancError("max_cost cannot compare prices in several currencies: state them all in one, in banc.toml.")
-    columns = result_columns(questions)
-    if options.by not in columns and not re.search(rf"\b{re.escape(options.by)}\b", own_code):  # which may add it
-        raise BancError(f"by: there is no column {options.by!r}. The columns are {', '.join(columns)}.")
+    if not re.search(rf"\b{re.escape(options.by)}\b", own_code):  # which may add that column
+        from banc.runs.results import result_columns  # pandas is slow to import
+
+        if options.by not in (columns := result_columns(questions)):
+            raise BancError(f"by: there is no column {options.by!r}. The columns are {', '.join(columns)}.")
     if options.models:
         journals = read_journals(folder)
         rows = [Row(each, journals.of(each), []) for job in jobs for each in job.contenders]

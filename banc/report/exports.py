@@ -21,6 +21,7 @@ from banc.runs.run import Run
 
 _CELL_CHARS = 32_000  # a spreadsheet's cell holds 32,767
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_WRITTEN_AS_TEXT = (str, list, tuple, dict)
 _WIDE_COLUMNS = ("model", "question", "attendu", "answer", "reason", "departures", "notes")
 _NUMBER_FORMATS = dict.fromkeys(SHARES, "0.0%") | dict.fromkeys(WAITS, '0.00" s"')
 _FOR_PROGRAMS = ["contender", "name", "case", "version", "judged", "ungraded", "cut_by", "tool_calls", "picked"]
@@ -115,8 +116,8 @@ def _add_sheet(book: Any, name: str, table: Any, caption: Any) -> None:
         width = 45 if column in _WIDE_COLUMNS else len(caption(column)) + 5 + 8 * (values.dtype.kind == "M")
         sheet.set_column(place, place, width, book.add_format({"num_format": _NUMBER_FORMATS.get(column, "General")}))
         sheet.write_string(0, place, caption(column), bold)
-        for row, value in values.dropna().astype(object).items():
-            if not isinstance(value, str | list | tuple | dict):
+        for row, value in values.dropna().to_dict().items():
+            if not isinstance(value, _WRITTEN_AS_TEXT):
                 sheet.write(row + 1, place, value)
             elif value:
                 text = _NOT_IN_XML.sub(" ", clipped(as_text(value), _CELL_CHARS))
