@@ -34,7 +34,7 @@ def suggestion(word: object, known: Collection[str]) -> str:
 
 
 def refuse_faults(faults: list[str]) -> None:
-    """A faulty question would make every model's score wrong."""
+    """Refuses questions that have faults, which would make every model's score wrong."""
     if faults:
         raise BancError("\n- ".join(["The questions have faults; mend them, then run again:", *faults]))
 

@@ -17,7 +17,7 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
 
 
 def project_folder() -> Path:
-    """The working folder, or its parent when that is `notebooks/`, where Jupyter starts."""
+    """Gives the working folder, or its parent when that is `notebooks/`, where Jupyter starts."""
     here = Path.cwd()
     return here.parent if here.name == "notebooks" else here
 
@@ -27,18 +27,18 @@ def resolve(path: PathLike) -> Path:
 
 
 def shown(path: Path) -> str:
-    """A path for messages and notebooks, which get shared: relative inside the project, else its name alone."""
+    """Writes a path for messages and shared notebooks: relative inside the project, else its name alone."""
     root = project_folder().resolve()
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
 
 def portable(path: Path) -> str:
-    """A path that can be opened again: relative inside the project, since parameters are saved in notebooks."""
+    """Writes a path that can be opened again, relative inside the project, since notebooks save their parameters."""
     return shown(path) if path.is_relative_to(project_folder().resolve()) else str(path)
 
 
 def read_text(path: Path) -> str:
-    """The text of a file, without its BOM and with its line endings as they are."""
+    """Gives the text of a file, without its BOM and with its line endings as they are."""
     try:
         # Left free to choose, the detector takes short French files for Central European ones. With no sample
         # to score, it keeps what decodes, UTF-8 first: its scores prefer "Mâ‚¬" to "M€" and reject Markdown tables.
@@ -53,7 +53,7 @@ def read_text(path: Path) -> str:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    """A reader, or a kill, meets the old file or the new one, never half of one."""
+    """Replaces a file in one step, so that a reader or a kill never meets half of one."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     with refusing_disk_faults(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -65,7 +65,7 @@ def write_whole(path: Path, content: str | bytes) -> None:
 
 
 def digest(*parts: Any) -> str:
-    """A stable name for what the parts say. Stored data is found by it, so it never changes."""
+    """Gives a stable name for what the parts say. Stored data is found by it, so it never changes."""
     return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()[:32]
 
 

@@ -45,7 +45,7 @@ class Function:
         self._exported: ExitStack | None = None
 
     def check(self, questions: list[Question]) -> None:
-        """Its signature was checked when it was found."""
+        """Refuses nothing, since the function's signature is already checked."""
 
     def send(self, request: Request, timeout_s: float, cures: tuple[str, ...] = ()) -> Reply:
         if (request.history or request.images) and not (self.takes or self._messages_first):
@@ -134,7 +134,7 @@ class AnswersFile:
         return replace(self._replies[request.id])
 
     def close(self) -> None:
-        """The file was read whole."""
+        """Does nothing, since the file was read whole."""
 
 
 def _reply(reponse: str, **declared: Any) -> Reply:

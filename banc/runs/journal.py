@@ -73,7 +73,7 @@ class Journal:
 
     @property
     def uses(self) -> list[LastUse]:
-        """Its names and settings, the latest first."""
+        """The names and settings under which this model was measured, the latest first."""
         return sorted(self._uses.values(), key=lambda use: use.at, reverse=True)
 
 

@@ -47,7 +47,7 @@ class Row:
 
     @cached_property
     def slots(self) -> list[tuple[int, Request, Answer | None]]:
-        """Its requests and their answers, round after round. A round that got no answer is no part of the run."""
+        """Lists the requests and their answers, round after round. A round that got no answer is left out."""
         slots: list[tuple[int, Request, Answer | None]] = []
         for repeat in range(1, 1001):
             answered = [request for request in self.requests if self.journal.answer(request.key, repeat)]

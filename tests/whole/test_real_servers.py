@@ -146,7 +146,8 @@ def test_a_model_without_images_or_tools_gets_errors_and_no_score(project, serve
 def test_a_tool_call_is_graded(project, ollama):
     # So small a model calls a tool only by imitation.
     call = '<tool_call>\n{"name": "meteo", "arguments": {"ville": "%s"}}\n</tool_call>'
-    question = WEATHER | {"historique": [text for city in ("Paris", "Nice", "Lille") for text in (city, call % city)]}
+    cities = ("Paris", "Nice", "Lille", "Metz", "Brest", "Tours")  # with fewer, it garbles the call on some processors
+    question = WEATHER | {"historique": [text for city in cities for text in (city, call % city)]}
     with llama_server(ollama[1], "--chat-template", LLAMA_TOOLS) as url:
         for model, base_url in (("ollama:tools", ollama[0]), ("llamacpp:smol", url)):
             row = banc.measure(model, [question], base_url=base_url, system="", max_tokens=48).iloc[0]
