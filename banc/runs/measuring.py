@@ -144,6 +144,8 @@ def _say_what_was_measured(job: Job, plan: Plan, journal: Journal, stop: Fault |
     source = shown(job.asked.file) if job.asked.file and job.asked.is_whole_file else "the questions given"
     counts = f"{len(replies) - len(failed)} new answers, {len(plan.reused)} reused"
     lines = [f"{job.contenders[0].name}: {counts}, to {source}, in {shown(job.folder)}."]
+    if left_out := job.asked.questions[0].left_out:
+        lines.append(f"Rows left out, for lack of an expected answer: {len(left_out):,}.")
     if plan.reused:
         oldest = min(answer.at for answer in plan.reused).astimezone()
         lines.append(f"The oldest dates from {oldest:%Y-%m-%d %H:%M}; a new `out` folder (--out) measures afresh.")

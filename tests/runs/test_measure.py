@@ -258,3 +258,8 @@ def test_editing_a_column_that_her_function_can_read_asks_that_row_again(project
         df = banc.measure("rag", "cas.csv")
         assert list(df["answer"]) == ["Lyon", second]
     assert df.attrs["calls"] == 2  # with the warm-up
+
+
+def test_rows_with_no_expected_answer_are_counted_aloud(measure, capsys):
+    Path("cas.csv").write_text("question;attendu\nCombien font 1 + 1000 ?;1001\nEt 2 ?;")
+    assert len(measure(questions="cas.csv")) == 1 and "expected answer: 1." in capsys.readouterr().out
