@@ -5,7 +5,7 @@ import inspect
 import json
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from numbers import Number
@@ -42,7 +42,7 @@ class Function:
         self._function, self._name, self._messages_first = function, name, first == "messages"
         self._keys, self._closed_at = list(known_keys().values()), 0.0
         self._folder = folder  # that its relative paths start from
-        self._exported: ExitStack | None = None
+        self._lock, self._calls_inside = threading.Lock(), 0
 
     def check(self, questions: list[Question]) -> None:
         """Refuses nothing, since the function's signature is already checked."""
@@ -54,9 +54,8 @@ class Function:
         question = request.question or Question("", "", request.text, "contient", None)
         offered = {"messages": messages(request), "question": question.without_answer()}
         first = offered["messages"] if self._messages_first else request.prompt
-        self._exported = self._exported or as_in_a_script(self._folder)  # until `close`: threads may share it
         try:
-            with no_running_loop():
+            with self._as_in_a_script(), no_running_loop():
                 started_at = perf_counter()
                 result = self._function(first, **{name: offered[name] for name in self.takes})
                 if inspect.iscoroutine(result):
@@ -76,9 +75,21 @@ class Function:
     def close(self) -> None:
         """Ends the generators under way. Python cannot interrupt a plain function."""
         self._closed_at = perf_counter()
-        if self._exported:
-            self._exported.close()
-            self._exported = None
+
+    @contextmanager
+    def _as_in_a_script(self) -> Iterator[None]:
+        """The working folder and the variables are the whole process's, so the last thread out restores them."""
+        with self._lock:
+            if not self._calls_inside:
+                self._restore = as_in_a_script(self._folder)
+            self._calls_inside += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._calls_inside -= 1
+                if not self._calls_inside:
+                    self._restore.close()
 
     def _streamed(self, texts: Iterator[Any], started_at: float, timeout_s: float) -> Reply:
         pieces, is_late = [], False

@@ -17,16 +17,19 @@ _DECLINES = re.compile(
     rf"{w.REFUSAL}|{w.UNKNOWN}|^\W*(?:reponse\W+)?(?:inconnue?|unknown|n/a)\W*$|\b(?:est|reste) inconnu"
     rf"|{_NOT}{_WORDS}(?:{w.TOLD}|{w.FACTS}|{w.SOURCE})(?! contraire)"  # ce n'est pas précisé
     rf"|(?:{w.FACTS}|{w.SOURCE}){_WORDS}(?:{_NOT}|{w.LACKING}|{w.ONLY})|{w.LACKING}{_WORDS}(?:{w.FACTS}|{w.SOURCE})"
-    rf"|\b(?:reglement|politique|charte|policy)\b{_WORDS}(?:\bn[e'] ?\w+ que |{w.ONLY})"  # il ne fixe que les horaires
+    r"|\b(?:reglement|politique|charte)\b[\w ]* ne (?!permet|prevoi)\w+ que "  # il ne fixe que les horaires
     rf"|\b(?:je|mon role|i)\b{_WORDS}{w.ONLY}"  # je réponds uniquement aux questions bancaires
     rf"|\b(?:je|j|nous|i|we)\b{_WORDS}{_NOT}{_WORDS}{w.ABLE}"  # je n'ai pas trouvé
     rf"|(?:{w.SOURCE}|\bj'ai\b|\bi have\b).*(?:\bmais |\bbut |, )(?:pas|not|rien|nothing)\b"  # j'ai le taux, mais pas…
 )
 # With no question, the text is an expected answer, and "Document manquant" is a label like any other.
-_PLAIN_REFUSAL = rf"{w.REFUSAL}|{w.UNKNOWN}|{w.TOLD}|\b(?:je|i|informations?|inconnue?|unknown|n/a)\b"
+_PLAIN_REFUSAL = (
+    rf"{w.REFUSAL}|{w.UNKNOWN}|{w.TOLD}"
+    r"|\b(?:je|i|informations?|inconnue?|unknown|n/a|(?:du|dans le) (?:document|texte))\b"
+)
 _GUESSES = re.compile(
     rf"{w.GUESS}|^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b"
-    r"|^(?:(?!\bsi\b|\bs'|\bni\b).)*\b(?:interdit|autorise|permet)(?: pas)? l[ea'](?!.*\bni\b)"  # it gives a ruling
+    r"|^(?:(?!\b(?:si|s|ni|que|qu)\b).)*\b(?:interdit|autorise|permet)(?: pas)? l[ea'](?!.*\bni\b)"  # it gives a ruling
 )
 _TURNS = rf"(?:{w.BUT}|{w.SO}|though\b)"
 _CLAUSE_END = re.compile(

@@ -79,9 +79,9 @@ def read_field(cell: Any, kind: Kind) -> Any:
 
 
 def split_at_commas(value: Any) -> Any:
-    """Mark the items of a `liste` that commas or semicolons separate. A comma between two digits is a decimal one."""
+    """Mark the items of a `liste` at its semicolons, or else at its commas, but not between two digits."""
     is_plain = isinstance(value, str) and not (JSON_LIST.match(value) or re.search(r"[|\n]", value))
-    return re.sub(r"(?<!\d),|,(?!\d)|;", "|", value) if is_plain else value
+    return re.sub(";" if ";" in value else r"(?<!\d),|,(?!\d)", "|", value) if is_plain else value
 
 
 def rule_text(cell: Any) -> Any:

@@ -83,9 +83,7 @@ def _ask_model(job: Job, asker: Asker, journals: Journals, append: Callable[[Rec
     by_prompt, repeats = wordings(job.asked.questions), job.options.repeats
     name = name_among(asker.contender, list(before.values()))
     rows = [Row(each, journal, by_prompt[each.prompt], repeats, stop, name, repeats) for each in job.contenders]
-    replaced = [(before[row.id], row) for row in rows if row.id in before and row.contender.is_server]
-    is_replacing = any(old.contender.key != new.contender.key and new.has_answered for old, new in replaced)
-    _say_what_was_measured(job, plan, journal, stop, is_replacing)
+    _say_what_was_measured(job, plan, journal, stop)
     return rows, not stop and all(journal.answer(*slot) for slot in plan.pending)
 
 
@@ -138,7 +136,7 @@ def _ask_all(asker: Asker, plan: Plan, writer: Writer) -> Fault | None:
     return None
 
 
-def _say_what_was_measured(job: Job, plan: Plan, journal: Journal, stop: Fault | None, is_replacing: bool) -> None:
+def _say_what_was_measured(job: Job, plan: Plan, journal: Journal, stop: Fault | None) -> None:
     replies = [answer.reply for slot in plan.pending if (answer := journal.answers.get(slot))]
     failed = [reply for reply in replies if not reply.is_answer]
     source = shown(job.asked.file) if job.asked.file and job.asked.is_whole_file else "the questions given"
@@ -149,11 +147,6 @@ def _say_what_was_measured(job: Job, plan: Plan, journal: Journal, stop: Fault |
     if plan.reused:
         oldest = min(answer.at for answer in plan.reused).astimezone()
         lines.append(f"The oldest dates from {oldest:%Y-%m-%d %H:%M}; a new `out` folder (--out) measures afresh.")
-    if is_replacing:
-        lines.append(
-            "In the report, this replaces the earlier measure, which had other settings. To keep both, "
-            "measure the earlier settings again with a `name` (--name): stored answers are reused."
-        )
     if stop:
         lines.append(f"Stopped, incomplete: {stop}")
     elif failed:

@@ -32,9 +32,12 @@ def timed_ids(row: Row) -> set[str] | None:
     if not any(answer and answer.contender.concurrency > 1 for answer in first.values()):
         return None
     others = {id_ for id_, answer in first.items() if not (answer and answer.reply.alone)}
-    places = _places(sorted(row.questions, key=lambda question: (question.id in others, digest(question.id))))
-    end = min((places[id_][1] for id_ in others), default=1)
-    return {id_ for id_, (_rank, depth) in places.items() if depth < end}
+    # A category with no such answer, as one that was added since, can have no share.
+    reached = {question.categorie for question in row.questions if question.id not in others}
+    kept = [question for question in row.questions if question.categorie in reached]
+    places = _places(sorted(kept, key=lambda question: (question.id in others, digest(question.id))))
+    end = min((places[id_][1] for id_ in others & places.keys()), default=1)
+    return {id_ for id_, (_rank, depth) in places.items() if depth <= end}
 
 
 def _places(questions: list[Question]) -> dict[str, tuple[int, float]]:

@@ -49,7 +49,9 @@ def test_its_paths_start_from_the_project_in_jupyter_too(monkeypatch):
     answers()
     Path("notebooks").mkdir()
     monkeypatch.chdir("notebooks")
-    assert list(banc.measure("rag")["answer"]) == ["25"] * 2 and Path.cwd().name == "notebooks"
+    assert list(banc.measure("rag")["answer"]) == ["25"] * 2
+    client = banc.Client("rag")
+    assert client.discuter("?").text == "25" and Path.cwd().name == "notebooks"
 
 
 def test_a_stated_version_keeps_its_answers():

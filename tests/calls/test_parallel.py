@@ -62,6 +62,20 @@ def test_renaming_the_ids_keeps_the_waits(measure):
     assert timed.sum() == 30 and banc.load_results()["timed"].equals(timed)
 
 
+def test_new_categories_leave_a_model_its_waits(measure):
+    write_questions(sums(100))
+    measure(concurrency=8)
+    write_questions(sums(100) + [each | {"categorie": "neuve"} for each in sums(150)[100:]])
+    assert banc.load_results()["timed"].sum() == 30
+    write_questions(sums(100, categories=10))
+    assert banc.load_results()["timed"].sum() >= 10
+
+
+def test_with_more_categories_than_the_sample_holds_it_is_timed_whole(measure):
+    write_questions(sums(320, categories=160))
+    assert measure(concurrency=8)["timed"].sum() == 150
+
+
 def test_only_requests_that_had_the_server_to_themselves_are_alone(measure, server):
     write_questions(sums(80))
     server.answer = crowd = Crowd()

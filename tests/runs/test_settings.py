@@ -14,17 +14,13 @@ def scores():
 
 
 @pytest.mark.parametrize("setting", [{"system": "Autre."}, {"max_tokens": 20}])
-def test_a_measure_says_what_it_replaces_and_two_names_keep_both(measure, server, capsys, setting):
+def test_new_settings_replace_the_earlier_ones_and_two_names_keep_both(measure, server, setting):
     measure()
     server.answer = lambda request: "0"
-    capsys.readouterr()
     measure(**setting)
     assert scores() == {"m": "0/4"}
-    said = capsys.readouterr().out
-    assert "replaces the earlier measure" in said and "`name`" in said
     measure(name="avant")
     assert scores() == {"m": "0/4", "avant": "4/4"} and server.asked == []
-    assert "replaces" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("attempt", [{"system": "Autre."}, {"system": "Autre.", "max_calls": 0}, {"repeats": 3}])
