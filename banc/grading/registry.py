@@ -8,8 +8,8 @@ from typing import NoReturn
 from banc import config
 from banc.errors import BancError
 from banc.grading.abstention import ABSTENTION
+from banc.grading.classification import CONTIENT, LISTE
 from banc.grading.dates import DATE
-from banc.grading.labels import CONTIENT, LISTE
 from banc.grading.numbers import NOMBRE
 from banc.grading.objects import JSON, as_json
 from banc.grading.patterns import REGEX
