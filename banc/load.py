@@ -86,7 +86,7 @@ def measure_load(*arguments: Any, **options: Any) -> pd.DataFrame:
         questions=shown(job.asked.file) if job.asked.file else None,
         users=[step.users for step in steps],
         address=contender.address,
-        is_server=asker.target.is_server,
+        is_server=contender.is_server,
         stop=stop and str(stop),
         is_complete=not (stop or any(step.is_capped for step in steps) or set(df["status"]) == {"error"}),
     )

@@ -86,7 +86,7 @@ class Asker:
         self.contender, self.target, self.budget = contender, contender.target, budget
         self.served: set[str] = set()  # the names that the server has given to this model
         self.output_tokens: list[int] = []  # of each answer so far
-        self._patient = patient and self.target.is_server
+        self._patient = patient and self.contender.is_server
         self._price = None if budget.money is None else tariff(contender)
         self._pace, self._warm_up = _Pace(contender.pause_s), contender.ask(WARM_UP)
         self._has_answered = self._has_mute_warm_up = False
@@ -103,7 +103,7 @@ class Asker:
         reply = self._ask(self._warm_up, patient=False)
         if self._patient and reply.fault and reply.fault.kind == "busy":  # another model may have used up the quota
             reply = self._ask(self._warm_up, patient=True)
-        if reply.fault and reply.status == "error" and self.target.is_server:
+        if reply.fault and reply.status == "error" and self.contender.is_server:
             raise Stop(reply.fault)
         self._refuse_another_model(reply)
         self._has_mute_warm_up = reply.is_empty
@@ -118,7 +118,7 @@ class Asker:
 
     def checked(self, request: Request, reply: Reply) -> Reply:
         """Give the reply, or an error if the server cut its prompt. One that cannot be checked now is marked."""
-        if not self.target.is_server or not reply.is_answer:
+        if not self.contender.is_server or not reply.is_answer:
             return reply
         try:
             if is_plainly_cut(request.prompt, reply) or self._count_is_stuck(request, reply):

@@ -26,7 +26,7 @@ from banc.reasoning import split_reasoning
 
 
 class Function:
-    is_server = may_cut_prompts = False
+    may_cut_prompts = False
 
     def __init__(self, function: Callable[..., Any], name: str, folder: Path) -> None:
         signature = inspect.signature(function)
@@ -126,7 +126,7 @@ def _event_loop() -> asyncio.AbstractEventLoop:
 
 
 class AnswersFile:
-    is_server = may_cut_prompts = False
+    may_cut_prompts = False
 
     def __init__(self, name: str, rows: dict[str, dict[str, Any]]) -> None:
         """`rows` gives, by id, a `reponse` with its declared `latency_s`, `cost` and `currency`."""

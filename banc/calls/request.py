@@ -61,7 +61,6 @@ TIMEOUT_S = 300.0
 class Target(Protocol):
     """What answers a Contender's requests: a server, a function or a file. Threads may share one."""
 
-    is_server: bool  # it can be down as a whole, and the warm-up question tells
     may_cut_prompts: bool  # without saying so
 
     def check(self, questions: list[Question]) -> None:
@@ -102,6 +101,7 @@ class Contender:
 
     @property
     def is_server(self) -> bool:
+        """Whether it can be down as a whole, which the warm-up question tells."""
         return bool(self.provider) or "://" in self.address
 
     @cached_property

@@ -39,8 +39,6 @@ OLLAMA, _LLAMA_CPP = "fp_ollama", re.compile(r"b\d+-\w+")  # their fingerprints
 class ChatServer:
     """The Target behind an address. It remembers the cures that the server has needed."""
 
-    is_server = True
-
     def __init__(
         self,
         name: str,
