@@ -11,7 +11,7 @@ from typing import Any
 from banc import config
 from banc.calls.cost import check_prices, tariff
 from banc.cli.kernel import Kernel, notebook_path, started_kernel
-from banc.cli.project import read_notebook
+from banc.cli.project import STARTER, read_notebook
 from banc.errors import DONE, INCOMPLETE, BancError, refuse_faults
 from banc.files import portable, resolve
 from banc.notebook import values_set
@@ -117,11 +117,12 @@ def _jobs(options: list[MeasureOptions], report_flags: dict[str, Any]) -> list[J
 def _check_report(jobs: list[Job], flags: dict[str, Any]) -> None:
     """Refuses now what the report would refuse after the calls, whether a flag or the notebook sets it."""
     saved, own_code = {}, ""
+    shipped = [cell["source"] for cell in read_notebook(STARTER / "notebooks/report.ipynb")["cells"]]
     for cell in read_notebook(notebook_path("report.ipynb"))["cells"]:
         if "parameters" in cell["metadata"].get("tags", []):
             with suppress(NameError, SyntaxError):  # it may lean on an earlier cell
                 saved = values_set("".join(cell["source"]), ReportOptions, {})
-        elif cell["cell_type"] == "code":
+        elif cell["cell_type"] == "code" and cell["source"] not in shipped:
             own_code += re.sub("#.*", "", "".join(cell["source"])) + "\n"
     options, folder, questions = ReportOptions(**saved | flags), jobs[0].folder, jobs[0].asked.questions
     baselines = [existing_run(path) for path in baseline_folders(folder, options.baseline)]
@@ -130,7 +131,7 @@ def _check_report(jobs: list[Job], flags: dict[str, Any]) -> None:
     currencies = {price["currency"] for job in jobs if (price := tariff(job.contenders[0]))} - {None}
     if options.max_cost is not None and len(currencies) > 1:
         raise BancError("max_cost cannot compare prices in several currencies: state them all in one, in banc.toml.")
-    if not re.search(rf"\b{re.escape(options.by)}\b", own_code):  # which may add that column
+    if options.by != "categorie" and not re.search(rf"\b{re.escape(options.by)}\b", own_code):  # which may add it
         from banc.runs.results import result_columns  # pandas is slow to import
 
         if options.by not in (columns := result_columns(questions)):

@@ -172,6 +172,7 @@ def test_a_dry_run_sends_and_writes_nothing(server, capsys):
         (sums(1), ["--repeats", "0"], "repeats"),
         (sums(1), ["--prompt", "court"], "no wording named 'court'"),
         (sums(1), ["--by", "Agnce"], "no column 'Agnce'"),
+        (sums(1), ["--by", "category"], "no column 'category'"),
         (sums(1), ["--models", "n"], "'n' is not in this run, which will hold m"),
         (sums(1), ["--max-drop", "0.1"], "max_drop needs an earlier run"),
         (sums(1), ["--lang", "de"], "lang must be one of en, fr"),
@@ -212,6 +213,16 @@ def test_a_wrong_value_saved_in_the_report_is_refused_before_any_request(server,
     save_in("report", "by = 'Agnce'")
     assert main(["run", "m", "--base-url", server.url]) == 2 and server.requests == []
     assert "Agnce" in capsys.readouterr().err
+
+
+def test_a_column_that_her_own_cell_adds_is_not_refused(server):
+    write_questions(sums(1))
+    main(["init"])
+    notebook = nbformat.read("notebooks/report.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_code_cell("df = df.assign(taille=1)"))
+    nbformat.write(notebook, "notebooks/report.ipynb")
+    command = ["run", "m", "--base-url", server.url, "--dry-run", "--by"]
+    assert (main([*command, "taille"]), main([*command, "category"])) == (0, 2)
 
 
 def test_under_plain_papermill_a_job_that_falls_short_fails_once_all_is_written(server):
