@@ -4,13 +4,11 @@ import contextlib
 import http.client
 import io
 import json
-import math
 import socket
 import ssl
 import threading
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -20,7 +18,8 @@ import requests
 import truststore
 import urllib3
 from requests.adapters import HTTPAdapter
-from requests.utils import get_environ_proxies, should_bypass_proxies
+from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, should_bypass_proxies
+from urllib3.connection import HTTPConnection
 
 from banc.calls.keys import LOOPBACK
 from banc.config import env_file, variable
@@ -33,6 +32,7 @@ _READ_BYTES = 65_536
 _END_GRACE_S = 0.2
 _WATCH_EVERY_S = 0.05
 _CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
+_NETWORK_ERRORS = (OSError, ValueError, http.client.HTTPException, urllib3.exceptions.HTTPError)
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Exchange:
 
     sent: bool = False
     status: int = 0  # 0 when no reply began
-    headers: Mapping[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)  # by name, in lower case
     blocks: list[bytes] = field(default_factory=list)
     arrivals_s: list[float] = field(default_factory=list)  # of each block, from the sending
     elapsed_s: float = 0.0
@@ -51,173 +51,155 @@ class Exchange:
     interrupted: bool = False
 
 
-@dataclass
-class _Clock:
+class _Call(io.RawIOBase):
     """Times a call at the socket, so that no handshake and no work of the HTTP libraries counts as the model's."""
 
-    sock: socket.socket | None = None
-    sent_at: float = 0.0
-    received_at: float = 0.0
-    timeout_s: float = math.inf
+    def __init__(self, sock: Any, timeout_s: float) -> None:
+        self.sock, self.timeout_s = sock, timeout_s
+        sock.settimeout(timeout_s + 1)
+        self.sent_at = self.received_at = perf_counter()
+
+    def play(self, message: bytes, exchange: Exchange) -> bool:
+        """Send the message, and read the reply into the exchange. Tell whether the connection can serve again."""
+        with contextlib.suppress(ConnectionError):  # a server may refuse an upload before its end, and say why
+            self.sock.sendall(message)
+        response = http.client.HTTPResponse(self)  # type: ignore[arg-type]
+        response.begin()
+        exchange.status = response.status
+        exchange.headers = {name.lower(): value for name, value in response.headers.raw_items()}
+        is_encoded = "content-encoding" in exchange.headers
+        body = urllib3.HTTPResponse(response, exchange.headers, preload_content=False) if is_encoded else response
+        size, tail = 0, b""
+        while block := body.read1(_READ_BYTES):
+            exchange.arrivals_s.append(self.received_at - self.sent_at)
+            exchange.blocks.append(block)
+            size, tail = size + len(block), (tail + block[-32:])[-32:]
+            if size > MAX_REPLY_BYTES:
+                exchange.limit = "size"
+                return False
+            if tail.rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")):
+                # Reading the body's end keeps the connection, but a server that lingers is not waited for.
+                self.sock.settimeout(_END_GRACE_S)
+                with contextlib.suppress(*_NETWORK_ERRORS):
+                    return not (body.read1(_READ_BYTES) or response.will_close)
+                return False
+        if response.length:
+            raise ConnectionError("the reply is shorter than its stated length")
+        return not response.will_close
 
     def hang_up(self) -> None:
-        if sock := self.sock:
-            with contextlib.suppress(OSError):
-                getattr(sock, "socket", sock).shutdown(socket.SHUT_RDWR)  # TLS within TLS wraps it
+        with contextlib.suppress(OSError):
+            getattr(self.sock, "socket", self.sock).shutdown(socket.SHUT_RDWR)  # TLS within TLS wraps it
 
+    # http.client reads the reply through these three.
 
-class _StampedReader(io.RawIOBase):
-    """Notes the time of each read from the socket."""
-
-    def __init__(self, source: Any, clock: _Clock) -> None:
-        self._source, self._clock = source, clock
+    def makefile(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(self, _READ_BYTES)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> Any:
-        count = self._source.readinto(buffer)
-        self._clock.received_at = perf_counter()
+        count = self.sock.recv_into(buffer)
+        self.received_at = perf_counter()
         return count
-
-    def close(self) -> None:
-        self._source.close()
-        super().close()
-
-
-def _timed_connection(plain: Any, clock: _Clock) -> Any:
-    """Derive from a class of connections one that starts the clock at the sending, and stamps what comes."""
-
-    class Response(http.client.HTTPResponse):
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(*args, **kwargs)
-            self.fp = io.BufferedReader(_StampedReader(self.fp.detach(), clock), _READ_BYTES)
-
-    class Connection(plain):  # type: ignore[misc]
-        response_class = Response
-
-        def endheaders(self, *args: Any, **kwargs: Any) -> None:
-            if self.sock is None:
-                self.connect()
-            self.sock.settimeout(clock.timeout_s + 1)  # an upload may take longer than a connection
-            clock.sent_at, clock.sock = perf_counter(), self.sock
-            super().endheaders(*args, **kwargs)
-
-    return Connection
-
-
-class _Line(HTTPAdapter):
-    """One kept-alive connection, which serves one call at a time.
-
-    An adapter used without a session follows no redirect, keeps no cookie and reads no `.netrc`,
-    so a key goes to this address alone.
-    """
-
-    def __init__(self, request: requests.PreparedRequest, proxies: dict[str, str], authorities: list[Path]) -> None:
-        super().__init__()
-        self.clock = _Clock()
-        self._request, self._proxies, self._authorities = request, proxies, authorities
-        self._pool: Any = None
-
-    def post(self, body: bytes, timeout_s: float) -> Exchange:
-        exchange, clock = Exchange(), self.clock
-        self._request.prepare_body(body, None)
-        clock.timeout_s = timeout_s
-        try:
-            with self.send(
-                self._request, timeout=(CONNECT_TIMEOUT_S, timeout_s + 1), proxies=self._proxies
-            ) as response:
-                self._read(response, exchange)
-            if exchange.headers.get("server") == "llama.cpp":  # it offers to keep a connection, then closes it
-                clock.hang_up()
-        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-            cause = _root_cause(error)
-            exchange.failure = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
-            exchange.untrusted = isinstance(cause, ssl.SSLCertVerificationError)
-        finally:
-            exchange.sent, clock.sock = clock.sock is not None, None
-        exchange.elapsed_s = perf_counter() - clock.sent_at
-        if exchange.sent and exchange.elapsed_s >= timeout_s:
-            exchange.limit = "time"
-        return exchange
-
-    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
-        if self._pool is None:
-            self._pool = super().get_connection_with_tls_context(*args, **kwargs)
-            self._pool.ConnectionCls = _timed_connection(self._pool.ConnectionCls, self.clock)
-            # urllib3 leaves this off behind a proxy, where a request's body then waits 40 ms for its headers.
-            self._pool.conn_kw["socket_options"] = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
-            if self._pool.scheme == "https":  # one each, as truststore lets a context do one handshake at a time
-                self._pool.conn_kw["ssl_context"] = _tls_context(self._authorities)
-        return self._pool
-
-    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
-        if proxy.startswith("https:"):
-            options["proxy_ssl_context"] = _tls_context(self._authorities)
-        return super().proxy_manager_for(proxy, **options)
-
-    def build_response(self, req: Any, resp: Any) -> Any:
-        """Give urllib3's response as it is: dressing it up would delay the first read."""
-        return resp
-
-    def _read(self, response: Any, exchange: Exchange) -> None:
-        exchange.status, exchange.headers = response.status, response.headers
-        clock, size, tail = self.clock, 0, b""
-        # The decoder costs time on every block, even when there is nothing to decode.
-        read = partial(response.read1, _READ_BYTES, "content-encoding" in response.headers)
-        while block := read():
-            exchange.arrivals_s.append(clock.received_at - clock.sent_at)
-            exchange.blocks.append(block)
-            size, tail = size + len(block), (tail + block[-32:])[-32:]
-            if size > MAX_REPLY_BYTES:
-                exchange.limit = "size"
-                return
-            if tail.rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")) and clock.sock:
-                # Reading the body's end keeps the connection, but a server that lingers is not waited for.
-                with contextlib.suppress(OSError, urllib3.exceptions.HTTPError):
-                    clock.sock.settimeout(_END_GRACE_S)
-                    read()
-                return
 
 
 class Transport:
-    """As many connections to one address as there are calls at once. Threads may share it; once closed, it is spent."""
+    """As many connections to one address as there are calls at once. Threads may share it; once closed, it is spent.
+
+    It follows no redirect, keeps no cookie and reads no `.netrc`, so a key goes to this address alone.
+    """
 
     def __init__(self, url: str, headers: dict[str, str]) -> None:
-        parts = urlsplit(url)
-        headers = {"Content-Type": "application/json", "User-Agent": "banc", **headers}
-        self._request = requests.Request("POST", url, headers).prepare()
-        self._proxies = {} if parts.hostname in LOOPBACK else _proxies(url)
-        self._authorities = _authorities() if parts.scheme == "https" else []
-        self._lines: list[_Line] = []
-        self._idle: list[_Line] = []
+        usual = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "banc"}
+        self._request: Any = requests.Request("POST", url, usual | headers).prepare()
+        del self._request.headers["Content-Length"]
+        self._proxies = {} if urlsplit(url).hostname in LOOPBACK else _proxies(url)
+        self._authorities = _authorities() if url.startswith("https") or self._proxies else []
+        self._idle: list[HTTPConnection] = []
+        self._in_flight: set[_Call] = set()
         self._closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def post(self, body: dict[str, Any], timeout_s: float) -> Exchange:
         """Send a JSON body, and read the reply for at most `timeout_s`. A failure is an Exchange too."""
+        exchange, content = Exchange(), json.dumps(body).encode()
         try:
-            line = self._idle.pop()  # the last one used is the likeliest to be still open
-        except IndexError:
-            line = _Line(self._request.copy(), self._proxies, self._authorities)
-            self._lines.append(line)
-        exchange = line.post(json.dumps(body).encode(), timeout_s)
-        self._idle.append(line)
+            self._send(b"%sContent-Length: %d\r\n\r\n%s" % (self._head, len(content), content), timeout_s, exchange)
+        except _NETWORK_ERRORS as error:
+            cause = _root_cause(error)
+            exchange.failure = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+            exchange.untrusted = isinstance(cause, ssl.SSLCertVerificationError)
+        if exchange.elapsed_s >= timeout_s:
+            exchange.limit = "time"
         exchange.interrupted = self._closed.is_set()
         return exchange
 
     def close(self) -> None:
         self._closed.set()
-        for line in list(self._lines):
-            line.clock.hang_up()
-            line.close()
+        for call in self._in_flight.copy():
+            call.hang_up()
+        for connection in self._idle.copy():
+            connection.close()
+
+    def _send(self, message: bytes, timeout_s: float, exchange: Exchange) -> None:
+        connection, is_kept = self._connection(), False
+        exchange.sent, call = True, _Call(connection.sock, timeout_s)
+        self._in_flight.add(call)
+        try:
+            # llama.cpp offers to keep a connection, then closes it.
+            is_kept = call.play(message, exchange) and exchange.headers.get("server") != "llama.cpp"
+        finally:
+            self._in_flight.remove(call)
+            exchange.elapsed_s = perf_counter() - call.sent_at
+            if is_kept:
+                self._idle.append(connection)
+            else:
+                connection.close()
+
+    def _connection(self) -> Any:
+        """Give the last connection used that is still open, or else a new one."""
+        with contextlib.suppress(IndexError):
+            while not (connection := self._idle.pop()).is_connected:
+                connection.close()
+            return connection
+        pool = self._pool
+        new = pool._new_conn()
+        # Behind a proxy, urllib3 would let the end of a long request wait 40 ms.
+        new.timeout, new.socket_options = CONNECT_TIMEOUT_S, HTTPConnection.default_socket_options
+        if pool.scheme == "https":  # a context each, as truststore lets one do one handshake at a time
+            new.ssl_context = _tls_context(self._authorities)
+        if pool.proxy and pool.proxy.scheme == "https":
+            new.proxy_config = pool.proxy_config._replace(ssl_context=_tls_context(self._authorities))
+        if pool.proxy and self._request.url.startswith("https"):
+            pool._prepare_proxy(new)
+        else:
+            new.connect()
+        return new
+
+    @cached_property
+    def _pool(self) -> Any:
+        """The maker of connections to the address, or to its proxy."""
+        return HTTPAdapter().get_connection_with_tls_context(self._request, True, self._proxies)
+
+    @cached_property
+    def _head(self) -> bytes:
+        """The lines that every request starts with."""
+        request = self._request
+        target = HTTPAdapter().request_url(request, self._proxies)
+        request.headers.setdefault("Host", urlsplit(request.url).netloc.rpartition("@")[2])
+        if target != request.path_url:  # the proxy reads the request, where over TLS it only opens a tunnel
+            request.headers.update(self._pool.proxy_headers)
+        lines = [f"POST {target} HTTP/1.1", *map(": ".join, request.headers.items()), ""]
+        return "\r\n".join(lines).encode("latin-1")
 
     def _watch(self) -> None:
         """Hang up on calls past their time limit. A socket's own timeout would let a reply trickle for ever."""
         while not self._closed.wait(_WATCH_EVERY_S):
-            for clock in [line.clock for line in self._lines]:
-                if clock.sock and perf_counter() - clock.sent_at >= clock.timeout_s:
-                    clock.hang_up()
+            for call in self._in_flight.copy():
+                if perf_counter() - call.sent_at >= call.timeout_s:
+                    call.hang_up()
 
 
 def _proxies(url: str) -> dict[str, str]:
@@ -243,9 +225,9 @@ def _authorities() -> list[Path]:
 
 
 def _tls_context(authorities: list[Path]) -> ssl.SSLContext:
-    """Make a TLS context that trusts these files and the system's store. requests adds the public authorities."""
+    """Make a TLS context that trusts these files, the public authorities and the system's store."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    for path in authorities:
+    for path in [Path(DEFAULT_CA_BUNDLE_PATH), *authorities]:
         context.load_verify_locations(*((None, path) if path.is_dir() else (path,)))
     return context
 

@@ -1,7 +1,11 @@
 """Connections: threads, hanging up, proxies and certificates."""
 
+import base64
+import contextlib
 import gzip
 import os
+import select
+import socket
 import ssl
 import threading
 import time
@@ -15,7 +19,7 @@ from banc.calls import transport
 from banc.calls.models import find_contender
 from tests import fake_server
 from tests.calls.calling import KEY, send
-from tests.fake_server import FakeServer, Script, delta, failure, stream
+from tests.fake_server import DROP, FakeServer, Script, delta, failure, stream
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +63,40 @@ def test_a_connection_that_llama_cpp_is_about_to_close_is_not_used_again(server,
     assert len({request.client_port for request in server.requests}) == 3
 
 
+@pytest.mark.parametrize("ending", [[DROP], [b"0\r\n\r\n", DROP], [3600]], ids=["cut", "closed", "lingering"])
+def test_a_connection_that_cannot_serve_again_is_replaced(server, ending):
+    body = b"".join(stream("42").steps)
+    head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+    server.queue = [Script([b"%s%x\r\n%s\r\n" % (head, len(body), body), *ending], status=None)]
+    contender = find_contender("m", server.url, timeout_s=20)
+    assert send(contender).text == "42"
+    time.sleep(0.2)  # for the server to close its end
+    assert send(contender).status == "answered"
+
+
+def test_a_reply_of_a_stated_length_keeps_its_connection_unless_it_is_cut_short(server):
+    body = b'{"choices": [{"message": {"content": "42"}}]}'
+    reply = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+    server.queue = [Script([reply], status=None), Script([reply[:-9], DROP], status=None)]
+    contender = find_contender("m", server.url)
+    assert (send(contender).text, send(contender).fault.code) == ("42", "unfinished")
+    assert len({request.client_port for request in server.requests}) == 1
+
+
+def test_a_refusal_that_comes_before_the_end_of_the_upload_is_read(server, monkeypatch):
+    monkeypatch.setattr(fake_server._Handler, "do_POST", lambda handler: handler.send_error(413))
+    assert send(find_contender("m", server.url), "x" * 20_000_000).fault.code == "too_large"
+
+
+def test_the_request_names_its_host_and_asks_for_no_compression(server):
+    send(find_contender("m", f"{server.url}/modèle 1?version=2"), "Où ?")
+    (request,) = server.requests
+    assert (request.path, request.text) == ("/v1/mod%C3%A8le%201/chat/completions?version=2", "Où ?")
+    assert request.headers.get_all("Host") == [f"127.0.0.1:{server.server_port}"]
+    assert request.headers["Accept-Encoding"] == "identity"
+    assert len(request.headers.get_all("Content-Length")) == 1
+
+
 def test_a_compressed_reply_is_read(server):
     server.queue = [Script([gzip.compress(b"".join(stream("42").steps))], headers={"Content-Encoding": "gzip"})]
     assert send(find_contender("m", server.url)).text == "42"
@@ -98,6 +136,39 @@ def test_a_proxy_may_be_set_in_dotenv(server, monkeypatch, exception, proxied):
         Path(".env").write_text(f"HTTP_PROXY={proxy.url.removesuffix('/v1')}\n{exception}")
         assert send(find_contender("m", server.url)).status == "answered"
         assert [request.path for request in proxy.requests] == [f"{server.url}/chat/completions"] * proxied
+
+
+def relay(handler):
+    """Answers CONNECT as a proxy does, and notes the headers that came with it."""
+    handler.server.requests.append(handler)
+    with socket.create_connection(("127.0.0.1", int(handler.path.rpartition(":")[2]))) as far:
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        other_end = {handler.connection: far, far: handler.connection}
+        with contextlib.suppress(OSError):
+            while data := (source := select.select([*other_end], [], [])[0][0]).recv(65536):
+                other_end[source].sendall(data)
+    handler.close_connection = True
+
+
+@pytest.mark.parametrize("proxy_has_tls", [False, True])
+@pytest.mark.parametrize("server_has_tls", [False, True])
+def test_a_proxy_gets_its_password_and_the_server_does_not(project, monkeypatch, proxy_has_tls, server_has_tls):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path("company.pem")
+    monkeypatch.setattr(transport, "LOOPBACK", ())
+    monkeypatch.setattr(fake_server._Handler, "do_CONNECT", relay, raising=False)
+    with FakeServer(tls=server_has_tls and tls) as server, FakeServer(tls=proxy_has_tls and tls) as proxy:
+        address = proxy.url.removesuffix("/v1").replace("//", "//user:p%40ss@")
+        Path(".env").write_text(f"HTTP_PROXY={address}\nHTTPS_PROXY={address}\nREQUESTS_CA_BUNDLE=company.pem")
+        contender = find_contender("m", server.url, timeout_s=1)
+        assert [send(contender).text for _ in range(2)] == ["OK"] * 2
+        (server if server_has_tls else proxy).queue = [Script([3600])]
+        assert send(contender).fault.code == "timeout"
+        contender.target.close()
+    passwords = [request.headers["Proxy-Authorization"] for request in proxy.requests]
+    assert passwords == [f"Basic {base64.b64encode(b'user:p@ss').decode()}"] * (1 if server_has_tls else 3)
+    assert [request.headers["Proxy-Authorization"] for request in server.requests] == [None] * 3 * server_has_tls
 
 
 def test_a_company_certificate_is_trusted_once_named_in_dotenv(project):
