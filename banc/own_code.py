@@ -1,6 +1,5 @@
 """Load the analyst's own Python, a function to measure or a rule, and let it run as it does in a script."""
 
-import asyncio
 import importlib
 import os
 import sys
@@ -71,6 +70,8 @@ def as_in_a_script(folder: Path) -> ExitStack:
 @contextmanager
 def no_running_loop() -> Iterator[None]:
     """Hides Jupyter's event loop, so that `asyncio.run` works. A thread would break her SQLite connections."""
+    import asyncio  # slow to import, and only her own code needs it
+
     with ExitStack() as restore:
         if loop := asyncio._get_running_loop():
             if task := asyncio.current_task():

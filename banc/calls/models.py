@@ -10,7 +10,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from banc.calls.keys import HIDDEN, KEY_VARIABLE, expanded, holes, public_address, without_keys
-from banc.calls.own_targets import AnswersFile, Function
 from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider
 from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
 from banc.calls.server import ChatServer
@@ -84,12 +83,16 @@ def current_price(contender: Contender) -> dict[str, Any]:
 
 def _of_function(function: Callable[..., Any], address: str, version: object, folder: Path) -> Contender:
     """Without a stated version, nothing tells whether the function has changed: a new one asks it afresh."""
+    from banc.calls.own_targets import Function  # it imports asyncio, which a server has no use for
+
     target = Function(function, address, folder)
     version = uuid.uuid4().hex if version is None else f"stated {version}"
     return Contender("", address, address, version=version, by_id="question" in target.takes, target=target)
 
 
 def _of_answers(path: Path, read_answers: Callable[[Path], Any] | None) -> Contender:
+    from banc.calls.own_targets import AnswersFile
+
     name = shown(path)
     if not read_answers:
         raise BancError(f"{name} is a file of answers, which takes no new question: name a server or a function.")

@@ -144,7 +144,8 @@ class ChatServer:
         return Fault(code, safe_line(fault.detail, self._secrets).rstrip("."), name, fault.wait_s, cure)
 
     def _without_keys(self, reply: Reply) -> Reply:
-        reply = Reply(**map_texts(vars(reply), lambda _, text: hide_keys(text, self._secrets)))
+        if any(self._secrets):
+            reply = Reply(**map_texts(vars(reply), lambda _, text: hide_keys(text, self._secrets)))
         if reply.served_model:  # llama.cpp names a model by the path of its file, which is nobody else's business
             reply.served_model = one_line(re.sub(r"^([A-Za-z]:|\.*)[/\\](.*[/\\])?", "", reply.served_model))
         return reply

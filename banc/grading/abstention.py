@@ -27,7 +27,7 @@ _PLAIN_REFUSAL = (
     rf"{w.REFUSAL}|{w.UNKNOWN}|{w.TOLD}"
     r"|\b(?:je|i|informations?|inconnue?|unknown|n/a|(?:du|dans le) (?:document|texte))\b"
 )
-_GUESSES = re.compile(
+_GUESSES = (
     rf"{w.GUESS}|^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b"
     r"|^(?:(?!\b(?:si|s|ni|que|qu)\b).)*\b(?:interdit|autorise|permet)(?: pas)? l[ea'](?!.*\bni\b)"  # it gives a ruling
 )
@@ -42,7 +42,7 @@ _NEUTRAL = re.compile(
     rf"|\b\d+ (?={w.SOURCE})|(?:\bne \w+ (?:pas d'|aucune? )|\bsans )(?:autre|plus de) \w+",  # no *other* detail
     re.M | re.I,
 )
-_FIGURE = re.compile(rf"(?<![\w.,-])\d++(?:[.,]\d+| \d{{3}})*\b(?![.)] \w)|\b(?!une? |one ){w.SPELLED}(?= \w+s\b)")
+_FIGURE = rf"(?<![\w.,-])\d++(?:[.,]\d+| \d{{3}})*\b(?![.)] \w)|\b(?!une? |one ){w.SPELLED}(?= \w+s\b)"
 _NAME = re.compile(rf"(?:(?<=[a-z] )|(?<=[a-z] {BOLD}))[A-Z][a-z]{{2,}}")  # in the middle of a sentence
 
 
@@ -64,7 +64,7 @@ def _offer(answer: str, question: Question | None) -> str | None:
 
     for clause in _CLAUSE_END.split(text):
         said = clause.lower()
-        declines, figures = bool(_DECLINES.search(said)), _FIGURE.findall(said)
+        declines, figures = bool(_DECLINES.search(said)), re.findall(_FIGURE, said)
         describes = re.search(rf"{w.SOURCE}|{w.TOLD}|{w.ONLY}", said)
         advises = re.search(rf"{w.ADVICE}|{w.COURTESY}|\?$", said)
         subject = topic.intersection(stems(said))
@@ -76,10 +76,10 @@ def _offer(answer: str, question: Question | None) -> str | None:
             answers = 2 * len(subject) > len(topic) or re.fullmatch(r"\W*\w+\W*", said)
         # A system that finds its own documents may quote their figures, but none for what is asked.
         is_aside = describes and not (subject.intersection(wanted.topic[-1:]) and not re.search(_NOT, said))
-        invents = any(map(is_new, figures)) and not (is_aside and not _FIGURE.search(wanted.text))
+        invents = any(map(is_new, figures)) and not (is_aside and not re.search(_FIGURE, wanted.text))
         restates = set() < set(stems(said)).difference(stems(wanted.sentence)) <= set(stems(wanted.text))  # the context
         states = (answers and not restates) or any(map(is_new, _NAME.findall(clause)))
-        if invents or (not advises and (_GUESSES.search(said) or (states and not (declines or describes)))):
+        if invents or (not advises and (re.search(_GUESSES, said) or (states and not (declines or describes)))):
             return clause
         has_declined |= declines
     return ""
@@ -91,7 +91,7 @@ def _grade(question: Question, answer: str) -> Verdict:
         return Verdict(False, reason=_("The model answers, where it should decline."))
     if offer:
         reason = _('The answer declines, yet offers "{found}".', found=excerpt(offer, 80))
-        return Verdict(False, True, doubtful=not re.search(rf"\d|{_GUESSES.pattern}", offer.lower()), reason=reason)
+        return Verdict(False, True, doubtful=not re.search(rf"\d|{_GUESSES}", offer.lower()), reason=reason)
     return Verdict(True, reason=_("The answer declines, as expected."), abstained=True)
 
 

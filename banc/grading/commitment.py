@@ -154,15 +154,19 @@ def _reservation(chosen: list[Mention], live: list[Mention], reading: Reading, *
         return "step"
     if any(map(_is_conditional, peers)) and _is_conditional(best) and not _is_declared(best):
         return "hedged"
-    if any(test(best) for test in (_is_alone, _is_declared, _is_concluded, is_bold)) and not (is_guess and beside):
-        return ""
-    if beside and re.search(w.UNDECIDED, reading.text):
-        return "hedged"
     copied = {each.value for each in beside if each.given and not is_aside(each)}
-    if is_guess and len(copied) > 1 and not _is_stated(best):
-        return "echoed"  # it goes through the question's values, and singles out none
-    declines = re.search(w.REFUSAL, reading.text[best.start * _is_stated(best) :])
-    return "unasserted" if declines or (all(map(has_negative_verb, chosen)) and not reading.question.negative) else ""
+    refusal = re.search(w.REFUSAL, reading.text)
+    declines = refusal and (not _is_stated(best) or re.search(w.REFUSAL, reading.text[best.start :]))
+    if beside and re.search(w.UNDECIDED, reading.text):
+        doubt = "hedged"
+    elif is_guess and len(copied) > 1 and not _is_stated(best):
+        doubt = "echoed"  # it goes through the question's values, and singles out none
+    elif declines or (all(map(has_negative_verb, chosen)) and not reading.question.negative):
+        doubt = "unasserted"
+    else:
+        return ""
+    is_put_forward = any(test(best) for test in (_is_alone, _is_declared, _is_concluded, is_bold))
+    return "" if is_put_forward and not (is_guess and beside) else doubt
 
 
 _BASIS = re.compile(rf"{w.WHICH}(?!.*{w.WHICH}).*?\b(ht|ttc)\b")  # of the price that is asked for
@@ -178,7 +182,7 @@ _DECLARATION = (
     rf"|(?:\bje |\bj'|\bi |\bi')(?:\w+ ){{0,3}}{w.CHOOSE}(?: pour| with| for)?)"  # Je choisirais
     rf"[\s:$\"{BOLD}{BOX_START}]{{0,12}}{w.FILLER}"  # est[ donc : l'option ]B
 )
-_ANSWER_TITLE = re.compile(rf"(?!.*voici).*{_SUBJECT}(?:(?: \w+)?|.*{_VERB})\W*$")  # ### Réponse finale
+_ANSWER_TITLE = rf"(?!.*voici).*{_SUBJECT}(?:(?: \w+)?|.*{_VERB})\W*$"  # ### Réponse finale
 _SAME_CLAUSE = rf"(?:(?!{w.SO}|{w.BUT})(?:[^,;:]|,(?= ?\d)))*"  # parmi [14, 31 et] 22
 _WOULD = r"\b(?:(?:\w+[^tp]e|se|fe|au|\w+d|pour|dev)rai(?:en)?t|(?<!\bi )would|could)\b"  # serait, donnerait
 # "Pardon", or a "non" that stands as an interjection: "685… non, 595"
@@ -237,7 +241,7 @@ _is_support = stands(
 
 
 def _is_declared(mention: Mention) -> bool:
-    is_titled = bool(_ANSWER_TITLE.match(mention.heading)) and _is_alone(mention)
+    is_titled = bool(re.match(_ANSWER_TITLE, mention.heading)) and _is_alone(mention)
     return is_titled or _is_announced(mention) or (mention.is_letter and _follows_a_declaration(mention))
 
 

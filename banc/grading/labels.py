@@ -80,7 +80,7 @@ def label_reader(question: str, items: tuple[Labels, ...], rivals: Labels, *, is
             match.start(): label(match, values[key]) for match in matches if (key := label_key(match[0])) in values
         }
         inside = {place for match in matches for place in range(*match.span())}
-        for match in _LONE_LETTER.finditer(text) if letters else ():
+        for match in regex.finditer(_LONE_LETTER, text) if letters else ():
             value = letters.get(match["letter"].lower())
             if value and match.start("letter") not in inside and not (options and _is_a_name(match, question)):
                 letter = label(match, value)
@@ -111,14 +111,13 @@ _NO_WORD_FOLLOWS = rf"(?! (?i:(?!{w.SEEMS}|{w.OR}|{w.BECAUSE}|{w.BUT}|(?:et|and|
 _CHOICE = (
     rf"(?i:^|:|{w.IS}|{w.OPTION}|{w.OPTIONS}|{w.CHOOSE}|{w.SO}|{w.BUT}|\bla|\bde|\b[a-z]\)?(?:,| ou| or| et| and))"
 )
-_LONE_LETTER = regex.compile(
-    r"(?<![\w&°'\\^.-]|\d |° |\w\w/|[K-Zk-z]/)(?:\((?=.\)))?"  # not a piece of R&D, °C, U.S. or N/A, nor a unit (4 A)
+_LONE_LETTER = (
+    r"(?m)(?<![\w&°'\\^.-]|\d |° |\w\w/|[K-Zk-z]/)(?:\((?=.\)))?"  # not in R&D, °C, U.S. or N/A, nor a unit (4 A)
     rf"(?:(?P<letter>[B-HJ-Z]|[A-Za-z](?=\))|(?<=[a-z] )A|[AI]{_NO_WORD_FOLLOWS})"  # not "A lot", "I think"
     rf"|(?P<letter>[a-z])(?<={_CHOICE}[^\w\n]{{0,9}}.){_NO_WORD_FOLLOWS})"  # a small one, where a choice is given
-    r"(?![\w&'#^(]|\+(?![A-Z])|-[a-zA-Z]|\.\w|/\w\w|/[K-Zk-z]| ?[=×*] ?[\d(](?![\d., ]*[€%]))\)?",  # nor A = 3
-    regex.M,
+    r"(?![\w&'#^(]|\+(?![A-Z])|-[a-zA-Z]|\.\w|/\w\w|/[K-Zk-z]| ?[=×*] ?[\d(](?![\d., ]*[€%]))\)?"  # nor A = 3
 )
-_NOUN = re.compile(
+_NOUN = (
     rf"\b(?i:l[ea]|une?|du|de|the|some|(?-i:an?)|l(?='))[ ']"
     rf"(?!{w.OPTION}|{w.IS}|{w.CHOOSE}|{w.BEST}|repondre)([a-z]{{3,}}) $"
 )
@@ -148,7 +147,7 @@ def _options(question: str, values: dict[str, str], right: set[str]) -> dict[str
 
 def _is_a_name(letter: regex.Match[str], question: str) -> bool:
     """Tell the name of a thing (la vitamine C), unless the question asks which such thing."""
-    noun = _NOUN.search(letter.string, max(0, letter.start() - 30), letter.start())
+    noun = re.compile(_NOUN).search(letter.string, max(0, letter.start() - 30), letter.start())
     return bool(noun and noun[1][:5] not in asked(question).topic)
 
 
@@ -187,18 +186,15 @@ _NOT_IN_LABEL = rf"(?!(?:{_LINKS}|uniquement|seulement|exclusivement|simplement|
 _PHRASE = rf"\b{_NOT_IN_LABEL}[\w+#]++(?:[ '-]{_NOT_IN_LABEL}[\w+#]++){{0,3}}"  # service client
 # How a question offers labels: as names, each perhaps with its figures, or as short phrases.
 _LISTS = [
-    (
-        re.compile(rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}{_LEAD}{_NAME})+"),
-        re.compile(rf"{_DEFINITION}|\([^()]*\)|({_NAME})"),
-    ),
-    (re.compile(rf"{_PHRASE}(?:{_SEPARATOR}{_PHRASE})+"), re.compile(f"({_PHRASE})")),
+    (rf"{_NAME}(?:{_DATA} ?{_SEPARATOR}{_LEAD}{_NAME})+", rf"{_DEFINITION}|\([^()]*\)|({_NAME})"),
+    (rf"{_PHRASE}(?:{_SEPARATOR}{_PHRASE})+", f"({_PHRASE})"),
 ]
 # What nobody listed is a rival where it stands as the answer, or as an alternative to a label.
-_UNLISTED = regex.compile(
+_UNLISTED = (
     rf"(?P<answer>(?m:(?<=Reponse : ){_NAME}(?=\.|$)))|{_NAME}(?= o[ur] )|(?=[A-Z])(?<= o[ur] {w.FILLER}){_NAME}"
     rf"|\b(?P<word>[a-z]{{4,}})(?:(?= o[ur] {_LEAD}\w+\W*$)|(?=\W*$)(?<= o[ur] {_LEAD}\w+))"
 )
-_SECOND_NAME = re.compile(
+_SECOND_NAME = (
     rf"(?i:{w.NAMING})|\b([A-Z])[A-Z]{{1,5}}\W+o[ur] (?:l[ae] )?(?i:\1)[a-z]+ \w"
     r"|\b([A-Z])[a-z][\w ']+ o[ur] \2[A-Z]{1,5}\b"
 )
@@ -209,13 +205,13 @@ def listed_rivals(question: str, expected: re.Pattern[str]) -> tuple[str, ...]:
     """Return the labels that the question lists together with an expected one, or else those of its family."""
     text = re.sub(rf'" ?(?=[,;/.?])| ?" ?|{BOLD}', " ", plain(question)).replace("  ", " ").replace(" ,", ",")
     text = re.sub(rf"(?<= o[ur] ){_LEAD}(?=\w\w)", "", text)
-    lists = [item.findall(found) for whole, item in _LISTS for found in reversed(whole.findall(text))]
+    lists = [re.findall(item, found) for whole, item in _LISTS for found in reversed(re.findall(whole, text))]
     labels = next((labels for labels in (*lists, *_FAMILIES) if any(map(expected.search, labels))), [])
     return tuple(label for label in labels if label and not expected.search(label))  # not Paul Martin, for Martin
 
 
 def _unlisted_rivals(text: str, labels: list[Mention]) -> Iterator[Mention]:
-    for match in islice(_UNLISTED.finditer(text), 50):
+    for match in islice(regex.finditer(_UNLISTED, text), 50):
         near = [label for label in labels if max(label.start - match.end(), match.start() - label.end) < 12]
         gaps = [text[min(label.end, match.end()) : max(label.start, match.start())] for label in near]
         if "" in gaps or not (match["answer"] or any(re.search(w.OR, gap) or not match["word"] for gap in gaps)):
@@ -224,5 +220,5 @@ def _unlisted_rivals(text: str, labels: list[Mention]) -> Iterator[Mention]:
             label.unsure = True
         # A second name is no rival: "On l'appelle Kbis ou Extrait RCS", "TVA ou Taxe sur la valeur ajoutée".
         passage = text[max(0, match.start() - 80) : match.end() + 60]
-        if not (near and _SECOND_NAME.search(passage)):
+        if not (near and re.search(_SECOND_NAME, passage)):
             yield Mention(*match.span(), match[0].lower(), False, is_label=True)

@@ -230,7 +230,7 @@ _REJECTION = re.compile(
     r"|ne (?:convien|s'applique)|n'existe pas"  # PAIE ne convient pas
     rf"|(?:[:|=]|- |\(){w.GAP}(?:non|no|false)\b(?! (?!{w.RIGHT}|{w.BECAUSE})\w))"  # PAIE : non
 )
-_NEGATED_WORDS = re.compile(rf"(?:\bne \S+ )?{_NEGATION}(?: \S+){{0,4}}")  # n'a-t-elle [pas visité]
+_NEGATED_WORDS = rf"(?:\bne \S+ )?{_NEGATION}(?: \S+){{0,4}}"  # n'a-t-elle [pas visité]
 _ASKS_A_MINIMUM = re.compile(rf"{w.MUST}.*(?:au moins|at least)\W*$")  # il faut au moins 18 ans
 _GIVES_A_REASON = re.compile(rf"{w.GAP}[.,:(-](?! non\b)")  # REFUSÉ : trop cher
 
@@ -259,7 +259,7 @@ def _objection(mention: Mention, reading: Reading) -> str:
 
 def is_negated_as_asked(mention: Mention, question: Asked) -> bool:
     """Tell whether a negation repeats the question's: "Elle n'a pas visité Batimat", to "Lequel n'a-t-elle pas…"."""
-    negated = _NEGATED_WORDS.search(question.sentence)
+    negated = re.search(_NEGATED_WORDS, question.sentence)
     shared = set(stems(negated[0] if negated else "")) - {"pa", "jamai", "not", "never"}
     return bool(shared.intersection(stems(clause(mention))) and re.search(_NEGATION, clause(mention)))
 
@@ -305,13 +305,13 @@ def _dismiss_echoes(mentions: list[Mention], text: str, question: Asked) -> None
 
 # Hedges: what stands between two values, here 280 and 288
 
-_ALTERNATIVE = re.compile(
+_ALTERNATIVE = (
     rf"[^\n\w]*+(?:[a-z']++\W++){{0,3}}?{w.OR}(?! (?:plutot|rather|plus|moins|more|less|fewer)\b)"
     rf"\W++(?:[a-z'-]++\W++){{0,4}}?{w.FILLER}"  # 280 ou 288
     rf"|{w.GAP}[/+]{w.GAP}"  # OUI / NON
 )
-_RANGE = re.compile(rf"(?!.*\n){w.GAP}(?:[%€$£]|[a-z]+s\b)?{w.GAP}(?:a |au |to |until |-){w.FILLER}")  # 280 € à 288
-_ENUMERATION = re.compile(rf"{w.UNIT}(?:[,;]|,? ?(?:et|and|ni|nor) |[,;]?\n[\s*•\d.)-]*){w.FILLER}")  # 280 € et 288
+_RANGE = rf"(?!.*\n){w.GAP}(?:[%€$£]|[a-z]+s\b)?{w.GAP}(?:a |au |to |until |-){w.FILLER}"  # 280 € à 288
+_ENUMERATION = rf"{w.UNIT}(?:[,;]|,? ?(?:et|and|ni|nor) |[,;]?\n[\s*•\d.)-]*){w.FILLER}"  # 280 € et 288
 _opens_pair = stands(
     rf"{w.PAIR}{w.FILLER}@{w.UNIT}(?:et|and|que?|comme)\b",  # entre 280 et 288
     r"\bsoit [^,]{0,12}@\D{0,30}\bsoit ",  # soit 280, soit 288
@@ -347,7 +347,7 @@ def _mark_hedges(reading: Reading) -> None:
         is_period = re.match(r"\d{4}(?:-|$)", first.value) and re.search(
             r"\b(?:d[eu]|from) @|@\d+-$", f"{first.before}@{first.value}{gap}"
         )
-        if is_period and _RANGE.fullmatch(gap) and question.says(w.WHEN) and not question.says(w.HOW_MUCH):
+        if is_period and re.fullmatch(_RANGE, gap) and question.says(w.WHEN) and not question.says(w.HOW_MUCH):
             # "De 2015 à 2021" stands for the end that is asked for. If that is unknown, either will do.
             is_told = question.says(w.BEGINS) != question.says(w.ENDS)
             kept, other = (second, first) if (question.says(w.ENDS) if is_told else second.right) else (first, second)
@@ -359,10 +359,10 @@ def _mark_hedges(reading: Reading) -> None:
 
 
 def _are_side_by_side(first: Mention, second: Mention, gap: str) -> bool:
-    if _RANGE.fullmatch(gap):  # but "il passe de 280 à 238" goes from one value to the other
+    if re.fullmatch(_RANGE, gap):  # but "il passe de 280 à 238" goes from one value to the other
         is_offer = first.given == second.given and not re.search(w.CHANGE, first.before)
-    elif _ENUMERATION.fullmatch(gap):
+    elif re.fullmatch(_ENUMERATION, gap):
         is_offer = _ends_item(second) or (first.is_letter and gap in (" et ", " and "))
     else:
-        is_offer = bool(_ALTERNATIVE.fullmatch(gap)) or (gap == " " and first.is_label)
+        is_offer = bool(re.fullmatch(_ALTERNATIVE, gap)) or (gap == " " and first.is_label)
     return (is_offer or _opens_pair(first)) and not (_adds_a_case(second) or is_operand(first) or is_operand(second))

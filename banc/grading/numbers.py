@@ -33,7 +33,7 @@ _CURRENCY = r" ?(?:€|EUR|euros?|dollars?)"
 _FRACTIONS = {"demi": ".5", "half": ".5", "1/2": ".5", "quart": ".25", "1/4": ".25", "3/4": ".75"}
 # A sign; digits or words, but not those of "pour cent"; then perhaps a second part, and a scale.
 _NUMBER = re.compile(
-    rf"(?=[-.\w])(?P<minus>{_MINUS})?(?:{_NOT_IN_A_WORD}(?P<digits>{_GROUPED}|\d++(?:[.,]\d++)?|(?<!\S)\.\d++)"
+    rf"(?=[-.\d]|\b\w)(?P<minus>{_MINUS})?(?:{_NOT_IN_A_WORD}(?P<digits>{_GROUPED}|\d++(?:[.,]\d++)?|(?<!\S)\.\d++)"
     rf"|(?<![\w-])(?<!pour )(?<!per )(?P<words>(?i:(?P<rank>{ORDINAL})|{SPELLED}(?= milli\w+ et demi)|(?>{SPELLED}))))"
     rf"(?:(?P<ordinal>\^?(?:ere?|i?eme|e|nde?|st|rd|th)\b)"  # 5e
     rf"|{_CURRENCY} ?(?P<cents>\d\d\b(?![.,]?\d| ?[%€/]| \d| [a-z]+s\b)|{SPELLED}(?![ -]\w))"  # 59 € 90

@@ -60,8 +60,9 @@ def undecorated(text: str, bold: str = "", box: tuple[str, str] = ("", "")) -> s
 def plain(text: str) -> str:
     """Return a text as the readers of words, numbers and dates see it: no accents, single spaces, the case kept."""
     text = undecorated(_STRUCK_OUT.sub("", text), BOLD, (BOX_START, BOX_END))
-    text = re.sub(r"(?<![\d\s])\s?−\s(?=\d)|^−\s", " -", text)
-    text = re.sub(r"(?<=\d{4})[¹²³⁴-⁹]+", "", text)  # the mark of a footnote, after a year
+    if "−" in text:
+        text = re.sub(r"(?<![\d\s])\s?−\s(?=\d)|^−\s", " -", text)
+    text = re.sub(r"[¹²³⁴-⁹](?<=\d{4}.)[¹²³⁴-⁹]*", "", text)  # the mark of a footnote, after a year
     text = re.sub(r"[^\x00-\x7f]", lambda character: _folded(character[0]), text)
     return re.sub(r"(?:[^\S\n]|_|(?<=\d)~)+", " ", text).strip()
 

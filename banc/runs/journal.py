@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -160,12 +160,11 @@ def writing(folder: Path, contender: Contender, kind: str = ANSWERS) -> Iterator
 
 def _plain(value: Contender | Reply | Fault) -> Record:
     """Gives its fields as JSON values, less those that hold None, an empty list or an empty dict."""
-    stored = {}
-    for declared in fields(value):
-        held = getattr(value, declared.name)
-        if declared.name != "target" and held is not None and (held or declared.default_factory is MISSING):
-            stored[declared.name] = _plain(held) if isinstance(held, Fault) else held
-    return stored
+    return {
+        name: _plain(held) if isinstance(held, Fault) else held
+        for name in value.__dataclass_fields__
+        if (held := getattr(value, name)) not in (None, [], {}) and name != "target"
+    }
 
 
 def _reply(stored: Record) -> Reply:
