@@ -27,6 +27,8 @@ def answer_spans(text: str) -> list[tuple[int, int]]:
 
 def split_reasoning(text: str) -> tuple[str, str]:
     """The reasoning and the answer, both without tags or outer spaces."""
+    if "<" not in text and not _BARE_MARKER.match(text):
+        return "", text.strip()
     spans = answer_spans(text)
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     reasoning = "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))

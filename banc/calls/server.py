@@ -1,10 +1,11 @@
 """Sends a request to an OpenAI-compatible server, and keeps keys out of its reply."""
 
+import gc
 import re
 import threading
 import weakref
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,18 @@ if TYPE_CHECKING:
 
 _ENQUIRY_S = 10.0
 OLLAMA, _LLAMA_CPP = "fp_ollama", re.compile(r"b\d+-\w+")  # their fingerprints
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Keep Python from looking for garbage meanwhile, which can take a tenth of a second."""
+    if was_on := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class ChatServer:
@@ -80,7 +93,9 @@ class ChatServer:
         body = request_body(request, self._provider, expanded(request.extra, self._values.__getitem__), applied)
         # Anthropic's compatibility layer counts the thinking that it hides, and does not say how much.
         hides_thinking = self._provider is PROVIDERS["anthropic"] or "claude" in request.model
-        reply = read_reply(transport.post(body, timeout_s), request, hides_thinking)
+        with collector_paused():  # it would count in the latency
+            exchange = transport.post(body, timeout_s)
+        reply = read_reply(exchange, request, hides_thinking)
         if fault := self._unread_part(request, reply):
             return Reply("error", fault=fault)
         if reply.fault:

@@ -81,9 +81,11 @@ def stands(*patterns: str) -> Callable[[Mention], bool]:
     def compiled() -> regex.Pattern[str]:
         return regex.compile("|".join("(?<={}).(?:{})".format(*pattern.split("@")) for pattern in patterns))
 
-    return lambda each: bool(
-        compiled().match(f"{each.before}{w.MASK if each.is_label else 0}{each.after}", len(each.before))
-    )
+    @lru_cache(maxsize=256)  # several rules put the same test, and a model words many answers alike
+    def fits(before: str, is_label: bool, after: str) -> bool:
+        return bool(compiled().match(f"{before}{w.MASK if is_label else 0}{after}", len(before)))
+
+    return lambda each: fits(each.before, each.is_label, each.after)
 
 
 # The question

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from banc.calls.server import collector_paused
 from banc.errors import BancError
 from banc.files import PathLike, shown
 from banc.language import _, current_language, speaking
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 class Run:
     """A run's answers, graded. Its sentences are in the language that was in use when it was opened."""
 
+    @collector_paused()  # grading makes many objects, and nearly all of them last
     def __init__(self, folder: Path, used: QuestionSet, journals: Journals, rows: dict[str, Row]) -> None:
         judgements = read_journals(folder, JUDGEMENTS)
         judge = counting_judge(judgements)
