@@ -37,9 +37,10 @@ _CLAUSE_END = re.compile(
 )
 # What is neither a refusal nor an offer: citations, "d'après le document", and ways to reach someone.
 _NEUTRAL = re.compile(
+    r"(?!(?<=[a-z])[a-z])(?:"  # not inside a word, which spares most places of a text the rest
     rf"{CITATION.pattern}|{w.NUMBERED}\.? ?[\d.]+|(?:d'apres|selon|according to|based on) \w+[ ']{w.SOURCE}"
     r"|\b0\d(?: ?\d\d){4}|\bposte \d+|\d+ ?[hj]?/(?:24|7)\b"
-    rf"|\b\d+ (?={w.SOURCE})|(?:\bne \w+ (?:pas d'|aucune? )|\bsans )(?:autre|plus de) \w+",  # no *other* detail
+    rf"|\b\d+ (?={w.SOURCE})|(?:\bne \w+ (?:pas d'|aucune? )|\bsans )(?:autre|plus de) \w+)",  # no *other* detail
     re.M | re.I,
 )
 _FIGURE = rf"(?<![\w.,-])\d++(?:[.,]\d+| \d{{3}})*\b(?![.)] \w)|\b(?!une? |one ){w.SPELLED}(?= \w+s\b)"

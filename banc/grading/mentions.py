@@ -125,7 +125,7 @@ _NEW_TURN = re.compile(
     re.I,
 )
 _SENTENCE_END = re.compile(
-    rf'(?<![.!?])(?<!\bp)(?<!\bart)(?<!p\.-s)[.!?]++(?=[\s{BOLD}"]|$)|\n|; '
+    rf'(?=[.!?])(?<![.!?])(?<!\bp)(?<!\bart)(?<!p\.-s)[.!?]++(?=[\s{BOLD}"]|$)|\n|; '
 )  # not the point of 1.5
 _ITEM = re.compile(rf"[ {BOLD}]*(?:[-*•|#]|\w\d?[.)] (?<!m\. ))")  # - …, | …, 1. …, a) …
 # A title or a line that ends in a colon, with only list items below it.

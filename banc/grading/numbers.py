@@ -58,12 +58,12 @@ _UNIT_NAMES = {"euro": "€", "eur": "€", "dollar": "$", "percent": "%", "h": 
 _NUMBERED = re.compile(rf"({w.NUMBERED}|§|\bn[°o])\.? ?(?:[LRD]\.? ?|[\d.]+(?:-| et | and | a ))?$", re.I)  # article 12
 # Digits that belong to something else.
 _NOT_A_NUMBER = re.compile(
-    r"\b(?!EUR|USD|CHF)[A-Z]{1,8}(?:-?\d++)(?:[-/.]\d++)*+"  # T2, FA-2026-12
-    r"|\b\d++(?:[A-DFG]|(?<=\d{3}0)s)\b"  # 12B, the 1980s
-    r"|\b\d\d?:[0-5]\d\b"  # 18:30
-    r"|\b\d++(?:\.\d++){2,}+(?<!\.\d{3})"  # version 1.2.3
-    r"|\b0\d(?: \d\d){4}\b"  # 01 23 45 67 89
-    rf"|(?i:\b{MONTH} (?P<y>(?:19|20)\d\d)\b(?! ?€))"  # mars 2026
+    r"\b(?=\w)(?:(?!EUR|USD|CHF)[A-Z]{1,8}(?:-?\d++)(?:[-/.]\d++)*+"  # T2, FA-2026-12
+    r"|\d++(?:[A-DFG]|(?<=\d{3}0)s)\b"  # 12B, the 1980s
+    r"|\d\d?:[0-5]\d\b"  # 18:30
+    r"|\d++(?:\.\d++){2,}+(?<!\.\d{3})"  # version 1.2.3
+    r"|0\d(?: \d\d){4}\b"  # 01 23 45 67 89
+    rf"|(?=\w+ \d)(?i:{MONTH} (?P<y>(?:19|20)\d\d)\b(?! ?€)))"  # mars 2026
 )
 _LIST_MARKER = re.compile(r"(?:^[ #\x01]{0,6}|(?<=[.;] )|(?<=: )(?=1[.)]))(\d\d?)[.)](?=\x01? \S)", re.M)  # 2. Lille
 # "Un", "one" and "neuf" are plain words too: they are numbers only where a count stands.

@@ -22,7 +22,7 @@ _LATEX = [
     (r"\\[()\[\]!]|\\(?=[_%$&#*€])", ""),
 ]
 _FENCE = re.compile(r"```(?:[\w+-]{1,20}(?=[ \t\r]*\n))?|`")
-_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,3})(?=[^\s*_])([^\n]{1,200}?)(?<=[^\s*_])\1(?![\w*])")
+_EMPHASIS = re.compile(r"(?=[*_])(?<![\w*])(\*{1,3}|_{1,3})(?=[^\s*_])([^\n]{1,200}?)(?<=[^\s*_])\1(?![\w*])")
 _STRUCK_OUT = re.compile(r"~~[^~\n]{1,80}~~")
 KEYBOARD = {
     **dict.fromkeys("’‘ʼ´′", "'"),
@@ -64,7 +64,7 @@ def plain(text: str) -> str:
         text = re.sub(r"(?<![\d\s])\s?−\s(?=\d)|^−\s", " -", text)
     text = re.sub(r"[¹²³⁴-⁹](?<=\d{4}.)[¹²³⁴-⁹]*", "", text)  # the mark of a footnote, after a year
     text = re.sub(r"[^\x00-\x7f]", lambda character: _folded(character[0]), text)
-    return re.sub(r"(?:[^\S\n]|_|(?<=\d)~)+", " ", text).strip()
+    return re.sub(r"[^\S\n]{2,}|[^\S\n ]", " ", re.sub(r"_|~(?<=\d~)", " ", text)).strip()
 
 
 @lru_cache(maxsize=4096)
