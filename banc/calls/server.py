@@ -1,11 +1,10 @@
 """Sends a request to an OpenAI-compatible server, and keeps keys out of its reply."""
 
-import gc
 import re
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +27,7 @@ from banc.calls.stream import read_reply
 from banc.config import variable
 from banc.errors import BancError
 from banc.files import digest
+from banc.garbage import collector_paused
 from banc.question import Question
 
 if TYPE_CHECKING:
@@ -35,18 +35,6 @@ if TYPE_CHECKING:
 
 _ENQUIRY_S = 10.0
 OLLAMA, _LLAMA_CPP = "fp_ollama", re.compile(r"b\d+-\w+")  # their fingerprints
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Keep Python from looking for garbage meanwhile, which can take a tenth of a second."""
-    if was_on := gc.isenabled():
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class ChatServer:

@@ -13,7 +13,7 @@ MAX_CHARS = 3000  # a refusal is short
 _NOT = r"(?:\b(?:ne|not|no|non|pas|aucune?|nulle|rien|sans|impossible|nothing|none|nowhere|without|cannot)\b|\bn'|n't)"
 _WORDS = r"(?:(?! que | qu'| that )[^,;:.\n]){0,80}?"  # of one clause
 # A clause declines when it denies, or finds lacking, a source, a telling or a knowing.
-_DECLINES = re.compile(
+_DECLINES = (
     rf"{w.REFUSAL}|{w.UNKNOWN}|^\W*(?:reponse\W+)?(?:inconnue?|unknown|n/a)\W*$|\b(?:est|reste) inconnu"
     rf"|{_NOT}{_WORDS}(?:{w.TOLD}|{w.FACTS}|{w.SOURCE})(?! contraire)"  # ce n'est pas précisé
     rf"|(?:{w.FACTS}|{w.SOURCE}){_WORDS}(?:{_NOT}|{w.LACKING}|{w.ONLY})|{w.LACKING}{_WORDS}(?:{w.FACTS}|{w.SOURCE})"
@@ -22,6 +22,8 @@ _DECLINES = re.compile(
     rf"|\b(?:je|j|nous|i|we)\b{_WORDS}{_NOT}{_WORDS}{w.ABLE}"  # je n'ai pas trouvé
     rf"|(?:{w.SOURCE}|\bj'ai\b|\bi have\b).*(?:\bmais |\bbut |, )(?:pas|not|rien|nothing)\b"  # j'ai le taux, mais pas…
 )
+# Each of those forms holds one of these words, and most answers hold none.
+_MAY_DECLINE = rf"{_NOT}|{w.CANNOT}|{w.DO_NOT_KNOW}|{w.UNKNOWN}|{w.LACKING}|{w.ONLY}|n/a|inconnu"
 # With no question, the text is an expected answer, and "Document manquant" is a label like any other.
 _PLAIN_REFUSAL = (
     rf"{w.REFUSAL}|{w.UNKNOWN}|{w.TOLD}"
@@ -36,12 +38,10 @@ _CLAUSE_END = re.compile(
     rf"(?<=[.!?])(?<!\bM\.)(?<!\n\d\.)\s|\n|; |, (?={_TURNS}(?! pas| not| rien)|[\w' ]{{1,40}} donc )"
 )
 # What is neither a refusal nor an offer: citations, "d'après le document", and ways to reach someone.
-_NEUTRAL = re.compile(
-    r"(?!(?<=[a-z])[a-z])(?:"  # not inside a word, which spares most places of a text the rest
-    rf"{CITATION.pattern}|{w.NUMBERED}\.? ?[\d.]+|(?:d'apres|selon|according to|based on) \w+[ ']{w.SOURCE}"
+_NEUTRAL = (
+    rf"(?im){CITATION.pattern}|{w.NUMBERED}\.? ?[\d.]+|(?:d'apres|selon|according to|based on) \w+[ ']{w.SOURCE}"
     r"|\b0\d(?: ?\d\d){4}|\bposte \d+|\d+ ?[hj]?/(?:24|7)\b"
-    rf"|\b\d+ (?={w.SOURCE})|(?:\bne \w+ (?:pas d'|aucune? )|\bsans )(?:autre|plus de) \w+)",  # no *other* detail
-    re.M | re.I,
+    rf"|\b\d+ (?={w.SOURCE})|(?:\bne \w+ (?:pas d'|aucune? )|\bsans )(?:autre|plus de) \w+"  # no *other* detail
 )
 _FIGURE = rf"(?<![\w.,-])\d++(?:[.,]\d+| \d{{3}})*\b(?![.)] \w)|\b(?!une? |one ){w.SPELLED}(?= \w+s\b)"
 _NAME = re.compile(rf"(?:(?<=[a-z] )|(?<=[a-z] {BOLD}))[A-Z][a-z]{{2,}}")  # in the middle of a sentence
@@ -54,8 +54,10 @@ def is_abstention(text: str, question: Question | None = None) -> bool:
 
 def _offer(answer: str, question: Question | None) -> str | None:
     """Return the first words that offer an answer, "" if there are none, or None if the text does not decline."""
-    text = _NEUTRAL.sub("", plain(answer)) if len(answer) < MAX_CHARS else ""
-    if not _DECLINES.search(text.lower()):
+    if len(answer) >= MAX_CHARS or not re.search(_MAY_DECLINE, plain(answer).lower()):
+        return None
+    text = re.sub(_NEUTRAL, "", plain(answer))
+    if not re.search(_DECLINES, text.lower()):
         return None
     wanted = asked(with_document(question.question, question.document_text) if question else "")
     topic, has_declined = set(wanted.topic), False
@@ -65,7 +67,7 @@ def _offer(answer: str, question: Question | None) -> str | None:
 
     for clause in _CLAUSE_END.split(text):
         said = clause.lower()
-        declines, figures = bool(_DECLINES.search(said)), re.findall(_FIGURE, said)
+        declines, figures = bool(re.search(_DECLINES, said)), re.findall(_FIGURE, said)
         describes = re.search(rf"{w.SOURCE}|{w.TOLD}|{w.ONLY}", said)
         advises = re.search(rf"{w.ADVICE}|{w.COURTESY}|\?$", said)
         subject = topic.intersection(stems(said))

@@ -33,7 +33,8 @@ _FORMS = [
     )
 ]
 _IN_NUMBERS = _FORMS[1]
-_MAY_HOLD_DATE = re.compile(rf"\d ?[-/.] ?\d|\d\d \d{{4}}|\b(?=[adfjmnos]){MONTH}", re.I)  # spares most answers five searches
+# It spares most answers five searches.
+_MAY_HOLD_DATE = re.compile(rf"\d ?[-/.] ?\d|\d\d \d{{4}}|\b(?=[adfjmnos]){MONTH}", re.I)
 # In "le 29 ou le 30 avril", the first day borrows its month from the second.
 _EARLIER_DAY = re.compile(rf"(?<![\w/.-])({_DAY})(?: (?:ou|et|au|or|and|to) (?:le |the )?|-)$", re.I)
 

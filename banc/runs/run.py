@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from banc.calls.server import collector_paused
 from banc.errors import BancError
 from banc.files import PathLike, shown
+from banc.garbage import collector_paused
 from banc.language import _, current_language, speaking
 from banc.options import ReportOptions, refuse_unknown
 from banc.runs.folder import (

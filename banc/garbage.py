@@ -1,0 +1,17 @@
+"""Holds back Python's search for garbage, which can take a tenth of a second once pandas is loaded."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Keeps the collector off within a `with` block. Among threads, the one that turned it off turns it on."""
+    if was_on := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
