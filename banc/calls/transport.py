@@ -1,19 +1,20 @@
 """One timed HTTP exchange. While the clock runs, bytes are only stamped; they are parsed afterwards."""
 
 import contextlib
-import http.client
-import io
 import json
 import socket
 import ssl
 import threading
+import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
+from http.client import HTTPException
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
 
+import httptools
 import requests
 import truststore
 import urllib3
@@ -32,7 +33,11 @@ _READ_BYTES = 65_536
 _END_GRACE_S = 0.2
 _WATCH_EVERY_S = 0.05
 _CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
-_NETWORK_ERRORS = (OSError, ValueError, http.client.HTTPException, urllib3.exceptions.HTTPError)
+_NETWORK_ERRORS = OSError, ValueError, HTTPException, httptools.HttpParserError, urllib3.exceptions.HTTPError
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+# The slips of servers and gateways that other Python clients let pass.
+_SLIPS = ("headers", "chunked_length", "data_after_close", "optional_cr_before_lf", "spaces_after_chunk_size")
+_LENIENCIES = {f"lenient_{slip}": True for slip in _SLIPS}
 
 
 @dataclass
@@ -51,58 +56,70 @@ class Exchange:
     interrupted: bool = False
 
 
-class _Call(io.RawIOBase):
+class _Call:
     """Times a call at the socket, so that no handshake and no work of the HTTP libraries counts as the model's."""
 
-    def __init__(self, sock: Any, timeout_s: float) -> None:
-        self.sock, self.timeout_s = sock, timeout_s
+    def __init__(self, sock: Any, timeout_s: float, exchange: Exchange) -> None:
+        self.sock, self.timeout_s, self._exchange = sock, timeout_s, exchange
+        self.may_serve_again = self._is_whole = self._is_done = False
+        self._size, self._tail = 0, b""
+        self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+        self._parser = httptools.HttpResponseParser(self)
+        self._parser.set_dangerous_leniencies(**_LENIENCIES)
         sock.settimeout(timeout_s + 1)
-        self.sent_at = self.received_at = perf_counter()
+        self.sent_at = perf_counter()
 
-    def play(self, message: bytes, exchange: Exchange) -> bool:
-        """Send the message, and read the reply into the exchange. Tell whether the connection can serve again."""
+    def play(self, message: bytes) -> None:
+        """Send the message, and read the reply into the exchange."""
         with contextlib.suppress(ConnectionError):  # a server may refuse an upload before its end, and say why
             self.sock.sendall(message)
-        response = http.client.HTTPResponse(self)  # type: ignore[arg-type]
-        response.begin()
-        exchange.status = response.status
-        exchange.headers = {name.lower(): value for name, value in response.headers.raw_items()}
-        is_encoded = "content-encoding" in exchange.headers
-        body = urllib3.HTTPResponse(response, exchange.headers, preload_content=False) if is_encoded else response
-        size, tail = 0, b""
-        while block := body.read1(_READ_BYTES):
-            exchange.arrivals_s.append(self.received_at - self.sent_at)
-            exchange.blocks.append(block)
-            size, tail = size + len(block), (tail + block[-32:])[-32:]
-            if size > MAX_REPLY_BYTES:
-                exchange.limit = "size"
-                return False
-            if tail.rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]")):
-                # Reading the body's end keeps the connection, but a server that lingers is not waited for.
-                self.sock.settimeout(_END_GRACE_S)
-                with contextlib.suppress(*_NETWORK_ERRORS):
-                    return not (body.read1(_READ_BYTES) or response.will_close)
-                return False
-        if response.length:
-            raise ConnectionError("the reply is shorter than its stated length")
-        return not response.will_close
+        while not (self._is_whole or self._is_done or self._exchange.limit):
+            self._receive()
+        if self._is_done and not self._is_whole:
+            # Reading the body's end keeps the connection, but a server that lingers is not waited for.
+            self.sock.settimeout(_END_GRACE_S)
+            with contextlib.suppress(*_NETWORK_ERRORS):
+                self._receive()
 
     def hang_up(self) -> None:
         with contextlib.suppress(OSError):
             getattr(self.sock, "socket", self.sock).shutdown(socket.SHUT_RDWR)  # TLS within TLS wraps it
 
-    # http.client reads the reply through these three.
+    def _receive(self) -> None:
+        data = self.sock.recv(_READ_BYTES)
+        self._arrival_s = perf_counter() - self.sent_at
+        self._size += len(data)
+        self._parser.feed_data(data)
+        if self._size > MAX_REPLY_BYTES:
+            self._exchange.limit = "size"
+        if not data:
+            if not self._exchange.status or self._exchange.headers.keys() & {"content-length", "transfer-encoding"}:
+                raise ConnectionError("closed before the end of the reply")
+            self._is_whole = True
 
-    def makefile(self, mode: str) -> io.BufferedReader:
-        return io.BufferedReader(self, _READ_BYTES)
+    # The parser calls these.
 
-    def readable(self) -> bool:
-        return True
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._exchange.headers[name.decode("latin-1").lower()] = value.decode("latin-1")
 
-    def readinto(self, buffer: Any) -> Any:
-        count = self.sock.recv_into(buffer)
-        self.received_at = perf_counter()
-        return count
+    def on_headers_complete(self) -> None:
+        self._exchange.status = self._parser.get_status_code()
+
+    def on_body(self, block: bytes) -> None:
+        if self._exchange.headers.get("content-encoding") in ("gzip", "deflate"):  # though we ask for none
+            block = self._inflater.decompress(block)
+            self._size += len(block)
+        if not self._is_done:
+            self._exchange.arrivals_s.append(self._arrival_s)
+            self._exchange.blocks.append(block)
+            self._tail = (self._tail + block)[-32:]
+            self._is_done = self._tail.rstrip().endswith((b"\ndata: [DONE]", b"\ndata:[DONE]"))
+
+    def on_message_complete(self) -> None:
+        self._is_whole = self._exchange.status >= 200  # a 100 only announces the reply
+        # llama.cpp offers to keep a connection, then closes it.
+        is_kept = self._parser.should_keep_alive() and self._exchange.headers.get("server") != "llama.cpp"
+        self.may_serve_again = self._is_whole and is_kept
 
 
 class Transport:
@@ -144,16 +161,15 @@ class Transport:
             connection.close()
 
     def _send(self, message: bytes, timeout_s: float, exchange: Exchange) -> None:
-        connection, is_kept = self._connection(), False
-        exchange.sent, call = True, _Call(connection.sock, timeout_s)
+        connection = self._connection()
+        exchange.sent, call = True, _Call(connection.sock, timeout_s, exchange)
         self._in_flight.add(call)
         try:
-            # llama.cpp offers to keep a connection, then closes it.
-            is_kept = call.play(message, exchange) and exchange.headers.get("server") != "llama.cpp"
+            call.play(message)
         finally:
             self._in_flight.remove(call)
             exchange.elapsed_s = perf_counter() - call.sent_at
-            if is_kept:
+            if call.may_serve_again:
                 self._idle.append(connection)
             else:
                 connection.close()

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import gc
 import gzip
 import os
 import select
@@ -81,6 +82,28 @@ def test_a_reply_of_a_stated_length_keeps_its_connection_unless_it_is_cut_short(
     contender = find_contender("m", server.url)
     assert (send(contender).text, send(contender).fault.code) == ("42", "unfinished")
     assert len({request.client_port for request in server.requests}) == 1
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n",
+        b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200\r\n",
+        b"HTTP/1.1 200 OK\nServer: mine\n",
+        b"HTTP/1.1 200 OK\r\nUpgrade: h2,h2c\r\nConnection: Upgrade\r\n",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\nX-Team: comptabilit\xe9\x01\r\n",
+    ],
+)
+def test_the_ways_of_gateways_are_read(server, head):
+    chunks = [b"%x \r\n%s\r\n" % (len(step), step) for step in [*stream("4", "2").steps, b""]]
+    server.queue = [Script([head, b"Transfer-Encoding: chunked\r\n\r\n", *chunks], status=None)]
+    assert send(find_contender("m", server.url, timeout_s=20)).text == "42"
+
+
+def test_no_garbage_is_collected_during_a_call(server):
+    server.answer = lambda request: str(gc.isenabled())
+    assert send(find_contender("m", server.url)).text == "False"
+    assert gc.isenabled()
 
 
 def test_a_refusal_that_comes_before_the_end_of_the_upload_is_read(server, monkeypatch):
