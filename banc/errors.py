@@ -15,12 +15,8 @@ class BancError(Exception):
         return [f"BancError: {self}"]
 
 
-def check_number(
-    name: str, value: object, least: float, most: float = 1e9, *, whole: bool = False, optional: bool = False
-) -> None:
+def check_number(name: str, value: object, least: float, most: float = 1e9, *, whole: bool = False) -> None:
     """Refuse a setting that is not a number in its range."""
-    if value is None and optional:
-        return
     kinds = (int,) if whole else (int, float)
     if isinstance(value, bool) or not isinstance(value, kinds) or not least <= value <= most:
         span = f"from {least:g} to {most:g}" if most < 1e9 else f"of at least {least:g}"

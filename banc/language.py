@@ -51,11 +51,6 @@ def ngettext(one: str, many: str, count: int, /, **holes: object) -> str:
     return filled(translations(_language).ngettext(one, many, count), **{"count": count, **holes})
 
 
-def N_(message: str) -> str:
-    """Marks a message that is kept in a table, and goes through `_` when it is shown."""
-    return message
-
-
 def filled(template: str, /, **holes: object) -> str:
     """As `str.format`, with numbers written as the language writes them."""
     return template.format(**holes) if _language == "en" else _LocalFormatter().format(template, **holes)

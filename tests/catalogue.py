@@ -3,19 +3,17 @@
 import ast
 import io
 import json
-from pathlib import Path
 
 from babel.messages.catalog import Catalog
 from babel.messages.extract import extract
 from babel.messages.pofile import read_po, write_po
 
-from banc.calls import protocol, reply
 from banc.language import CATALOGUES
-from banc.report import display
 
 ROOT = CATALOGUES.parents[1]
 FRENCH = CATALOGUES / "fr.po"
-MARKERS = {"_": 1, "tr": 1, "N_": 1, "ngettext": 2}  # how many of their arguments are messages
+MARKERS = {"_": 1, "tr": 1, "ngettext": 2}  # how many of their arguments are messages
+TABLE_MARK = "# messages"  # ends the first line of a dict whose values go through `_` when they are shown
 RENDERED_NOTEBOOKS = ("report", "load")
 
 
@@ -23,9 +21,7 @@ def messages():
     """Each message of the package and of the rendered notebooks, with the file that holds it."""
     for path in sorted((ROOT / "banc").rglob("*.py")):
         yield from ((message, path) for message in _marked(path.read_text("utf-8")))
-    yield from ((title, Path(display.__file__)) for title in display.TITLES.values())
-    yield from ((note, Path(protocol.__file__)) for note in protocol.NOTES.values())
-    yield from ((sentence, Path(reply.__file__)) for _, sentence in reply.FAULTS.values() if sentence != "{detail}")
+        yield from ((message, path) for message in _tabled(path.read_text("utf-8")))
     for path in sorted((ROOT / "banc").rglob("*.j2")):
         found = extract("jinja2", io.BytesIO(path.read_bytes()), options={"silent": "false"})
         yield from ((message, path) for _, message, *_ in found)
@@ -45,6 +41,21 @@ def _marked(source):
         texts = call.args[: MARKERS.get(getattr(call.func, "id", None), 0)]
         if texts and all(isinstance(text, ast.Constant) for text in texts):
             yield texts[0].value if len(texts) == 1 else tuple(text.value for text in texts)
+
+
+def _tabled(source):
+    lines = source.split("\n")
+    for node in ast.parse(source).body:
+        if lines[node.lineno - 1].endswith(TABLE_MARK):
+            yield from _texts(ast.literal_eval(node.value))
+
+
+def _texts(value):
+    if not isinstance(value, str):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)
+    elif value != "{detail}":
+        yield value
 
 
 def updated_catalogue():

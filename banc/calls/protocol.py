@@ -155,8 +155,8 @@ def _is_strict(node: Any) -> bool:
     return _is_strict(list(node.values()))
 
 
-# What the report says of each departure. These are messages of the catalogue.
-NOTES = {
+# What the report says of each departure.
+NOTES = {  # messages
     "top_p_1": "top_p 1",
     "no_temperature": "no temperature",
     "no_stream_options": "no stream_options",

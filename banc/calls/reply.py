@@ -10,8 +10,8 @@ from typing import Any, Literal
 from banc.calls.request import Request
 from banc.language import _
 
-# The sentence for each code, by kind of fault: a message of the catalogue, with the holes `detail` and `name`.
-_SENTENCES = {
+# The sentence for each code, by kind of fault, with the holes `detail` and `name`.
+_SENTENCES = {  # messages
     "passing": {  # worth another try
         "empty": "The server sends empty replies, to the warm-up question too. Check it, then rerun.",
         "server_error": "{detail}. Check the server, then rerun.",

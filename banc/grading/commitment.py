@@ -23,20 +23,20 @@ from banc.grading.mentions import (
 )
 from banc.grading.rule import Verdict, excerpt
 from banc.grading.typography import BOLD, BOX_END, BOX_START, plain
-from banc.language import N_, _
+from banc.language import _
 
 Preference = Callable[[Mention], int]  # the values that score highest are kept
 
 MAX_BLOCKS = 20  # past this an answer is looping
-DISMISSALS = {
-    "absent": N_('"{expected}" is not in the answer.'),
-    "denied": N_('The answer denies "{expected}".'),
-    "bound": N_('The answer gives "{expected}" only as a bound.'),
-    "unasserted": N_('The answer mentions "{expected}" without asserting it.'),
-    "cited": N_('The answer holds "{expected}" only in a citation.'),
-    "echoed": N_('The answer only copies "{expected}" from the question.'),
-    "hedged": N_('The answer offers several values, of which "{expected}" is only one.'),
-    "step": N_('"{expected}" is only a step in the answer.'),
+DISMISSALS = {  # messages
+    "absent": '"{expected}" is not in the answer.',
+    "denied": 'The answer denies "{expected}".',
+    "bound": 'The answer gives "{expected}" only as a bound.',
+    "unasserted": 'The answer mentions "{expected}" without asserting it.',
+    "cited": 'The answer holds "{expected}" only in a citation.',
+    "echoed": 'The answer only copies "{expected}" from the question.',
+    "hedged": 'The answer offers several values, of which "{expected}" is only one.',
+    "step": '"{expected}" is only a step in the answer.',
 }
 
 

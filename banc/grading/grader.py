@@ -8,14 +8,10 @@ from banc.errors import BancError
 from banc.grading.abstention import is_abstention
 from banc.grading.registry import RULES, rule_for
 from banc.grading.rule import Calls, Rule, Verdict, failure
-from banc.grading.sql import database_schema, open_database
-from banc.grading.tools import calls_text
 from banc.grading.validation import as_question
 from banc.language import _
 from banc.question import Question
 from banc.reasoning import split_reasoning
-
-__all__ = ["calls_text", "database_schema", "grade", "is_abstention", "noter", "open_database"]
 
 
 def grade(

@@ -22,26 +22,26 @@ from banc.grading.objects import as_json
 from banc.grading.rule import Finding, Rule, Verdict, excerpt, failure, is_text
 from banc.grading.sql_worker import Rows
 from banc.grading.typography import typed
-from banc.language import N_, _, ngettext
+from banc.language import _, ngettext
 from banc.question import Database, Question
 
 MAX_FILE_MB, MAX_SCRIPT_MB = 500, 100
 MAX_COLUMN_ORDERS = 24  # columns that hold the same values could be matched in very many ways
 # What the errors of the worker and of SQLite mean.
-ERRORS = {
-    "interrupted": N_("The query runs past the time limit."),
-    "out of memory": N_("The query runs past the memory limit."),
-    "too many rows": N_("The query returns too many rows."),
-    "not authorized": N_("The query does more than read."),
-    "not a query": N_("The answer holds no query."),
-    "no such table": N_("The table {name} does not exist."),
-    "no such column": N_("The column {name} does not exist."),
-    "no such function": N_("SQLite has no function {name}."),
-    "ambiguous column": N_("Several tables have a column {name}."),
-    "syntax error": N_("The query has a syntax error near {name}."),
-    "incomplete input": N_("The query is incomplete."),
-    "one statement": N_("The answer holds more than one statement."),
-    "": N_('SQLite refuses the query: "{error}".'),
+ERRORS = {  # messages
+    "interrupted": "The query runs past the time limit.",
+    "out of memory": "The query runs past the memory limit.",
+    "too many rows": "The query returns too many rows.",
+    "not authorized": "The query does more than read.",
+    "not a query": "The answer holds no query.",
+    "no such table": "The table {name} does not exist.",
+    "no such column": "The column {name} does not exist.",
+    "no such function": "SQLite has no function {name}.",
+    "ambiguous column": "Several tables have a column {name}.",
+    "syntax error": "The query has a syntax error near {name}.",
+    "incomplete input": "The query is incomplete.",
+    "one statement": "The answer holds more than one statement.",
+    "": 'SQLite refuses the query: "{error}".',
 }
 _STATEMENT = (
     r"(?:select\b|values ?\(|with\s++(?:recursive\s++)?\S{1,60}?\s*+(?:\([^()]{0,200}\)\s*+)?as\b|insert\s++into"

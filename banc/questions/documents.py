@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from banc.errors import BancError
 from banc.files import read_text
-from banc.grading.grader import database_schema, open_database
+from banc.grading.sql import database_schema, open_database
 from banc.grading.validation import clean_text
 from banc.question import Database, Image, Question
 

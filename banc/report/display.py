@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from banc.runs.decision import Decision
 
 HIGHLIGHT = {"background-color": "#0b6fae22", "font-weight": "600"}
-# What a reader calls each column and each code. These are messages of the catalogue.
-TITLES = {
+# What a reader calls each column and each code.
+TITLES = {  # messages
     # Of an answer.
     "model": "Model",
     "id": "Id",

@@ -9,7 +9,7 @@ import pandas as pd
 from banc.errors import DONE, GATE_FAILED, INCOMPLETE, BancError
 from banc.formats import as_text, clipped, day, days, in_100, listed, money, number, percent, seconds
 from banc.grading.registry import rule_for
-from banc.language import N_, _, filled, ngettext
+from banc.language import _, filled, ngettext
 from banc.options import ReportOptions
 from banc.question import Question
 from banc.runs.baseline import Baseline, compare_with_baseline
@@ -18,30 +18,30 @@ from banc.runs.judge_check import JudgeCheck, check_judge
 from banc.runs.run import Run
 from banc.stats import each_row, label_hits, scores
 
-_LIMITS = {
-    "min_accuracy": (N_("a score of at least {limit:g} %"), N_("misses the score limit")),
-    "max_latency_s": (N_("a median wait of at most {limit:g} s"), N_("misses the wait limit")),
-    "max_p95_s": (N_("a wait of at most {limit:g} s at the 95th percentile"), N_("misses the 95th percentile limit")),
-    "max_cost": (N_("a cost of at most {limit:g} for 1,000 questions"), N_("misses the cost limit")),
+_LIMITS = {  # messages
+    "min_accuracy": ("a score of at least {limit:g} %", "misses the score limit"),
+    "max_latency_s": ("a median wait of at most {limit:g} s", "misses the wait limit"),
+    "max_p95_s": ("a wait of at most {limit:g} s at the 95th percentile", "misses the 95th percentile limit"),
+    "max_cost": ("a cost of at most {limit:g} for 1,000 questions", "misses the cost limit"),
 }
-_GROUNDS = {
-    "alone": N_("There is no other candidate to compare it with."),
-    "proven": N_("Its lead is proven: chance does not explain it. The closest candidate is {rival}."),
-    "observed": N_("Its lead over {rival} is only observed, not proven: on these questions, it could be chance."),
-    "shared": N_("It beats {rival} on the questions that both were graded on."),
-    "open": N_("{rival} does at least as well on the questions that both were graded on, and may yet overtake it."),
-    "equal": N_("It has the same score as {rival}, and no known gap in cost or clear gap in speed sets them apart."),
-    "cheaper": N_("It has the same score as {rival}, and is cheaper. No lead in quality is proven."),
-    "faster": N_("It has the same score as {rival}, and is clearly faster. No lead in quality is proven."),
+_GROUNDS = {  # messages
+    "alone": "There is no other candidate to compare it with.",
+    "proven": "Its lead is proven: chance does not explain it. The closest candidate is {rival}.",
+    "observed": "Its lead over {rival} is only observed, not proven: on these questions, it could be chance.",
+    "shared": "It beats {rival} on the questions that both were graded on.",
+    "open": "{rival} does at least as well on the questions that both were graded on, and may yet overtake it.",
+    "equal": "It has the same score as {rival}, and no known gap in cost or clear gap in speed sets them apart.",
+    "cheaper": "It has the same score as {rival}, and is cheaper. No lead in quality is proven.",
+    "faster": "It has the same score as {rival}, and is clearly faster. No lead in quality is proven.",
 }
-_GROUNDS_FOR_A_LOSS = {
-    "cheaper": N_("It is cheaper than {rival}, and as good: a loss of more than {margin:g} in 100 is ruled out."),
-    "faster": N_("It is faster than {rival}, and as good: a loss of more than {margin:g} in 100 is ruled out."),
+_GROUNDS_FOR_A_LOSS = {  # messages
+    "cheaper": "It is cheaper than {rival}, and as good: a loss of more than {margin:g} in 100 is ruled out.",
+    "faster": "It is faster than {rival}, and as good: a loss of more than {margin:g} in 100 is ruled out.",
 }
-_TRADE_OFFS = {
-    "cheaper": N_("Worth a thought: {rival} is cheaper, and its score is close."),
-    "faster": N_("Worth a thought: {rival} is faster, and its score is close."),
-    "both": N_("Worth a thought: {rival} is cheaper and faster, and its score is close."),
+_TRADE_OFFS = {  # messages
+    "cheaper": "Worth a thought: {rival} is cheaper, and its score is close.",
+    "faster": "Worth a thought: {rival} is faster, and its score is close.",
+    "both": "Worth a thought: {rival} is cheaper and faster, and its score is close.",
 }
 
 

@@ -6,22 +6,20 @@ from dataclasses import dataclass
 import pandas as pd
 
 from banc.formats import listed, money, number
-from banc.language import N_, _
+from banc.language import _
 from banc.runs.run import Run
 
 MIN_REVIEWS = 10  # of right answers, and as many of wrong ones
 MIN_KAPPA = 0.6
 MAX_PASSED = 0.2  # of the wrong answers
-_STANDINGS = {
-    "unreadable": N_(
-        "Open questions rest on a judge, {judge}, that is unreadable: most of its replies gave no verdict."
-    ),
-    "unchecked": N_(
+_STANDINGS = {  # messages
+    "unreadable": ("Open questions rest on a judge, {judge}, that is unreadable: most of its replies gave no verdict."),
+    "unchecked": (
         "Open questions rest on a judge, {judge}, that is unchecked: a person must mark {least} of its answers right "
         "and {least} wrong."
     ),
-    "unreliable": N_("Open questions rest on a judge, {judge}, that is unreliable."),
-    "reliable": N_("Open questions rest on a judge, {judge}, that is reliable."),
+    "unreliable": "Open questions rest on a judge, {judge}, that is unreliable.",
+    "reliable": "Open questions rest on a judge, {judge}, that is reliable.",
 }
 
 

@@ -16,9 +16,11 @@ from banc.calls.reply import Reply
 from banc.calls.request import Contender, Request
 from banc.errors import BancError
 from banc.files import digest
-from banc.grading.grader import calls_text, grade, is_abstention
+from banc.grading.abstention import is_abstention
+from banc.grading.grader import grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Rule, Verdict, failure
+from banc.grading.tools import calls_text
 from banc.language import _, current_language
 from banc.question import Question
 from banc.runs.jsonl import Record

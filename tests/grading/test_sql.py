@@ -7,8 +7,8 @@ import pytest
 
 from banc.errors import BancError
 from banc.grading import sql
-from banc.grading.grader import database_schema, grade, noter, open_database
-from banc.grading.sql import SQL, reference_rows
+from banc.grading.grader import grade, noter
+from banc.grading.sql import SQL, database_schema, open_database, reference_rows
 from banc.question import Database, Question
 
 BASE = """CREATE TABLE t(id INTEGER PRIMARY KEY, client TEXT, montant REAL);

@@ -3,8 +3,9 @@
 import pytest
 
 from banc.errors import BancError
-from banc.grading.grader import calls_text, grade
+from banc.grading.grader import grade
 from banc.grading.registry import rule_for
+from banc.grading.tools import calls_text
 from banc.grading.validation import as_question
 
 TOOLS = [

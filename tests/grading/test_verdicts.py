@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from banc.errors import BancError
 from banc.grading import patterns
-from banc.grading.grader import grade, is_abstention, noter
+from banc.grading.abstention import is_abstention
+from banc.grading.grader import grade, noter
 from banc.grading.registry import rule_for
 from banc.grading.validation import as_question
 from banc.language import use_language
