@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from banc.questions.load import load_questions as load_questions
     from banc.review import record_review as record_review
     from banc.runs.measuring import measure as measure
-    from banc.runs.run import Run as Run
-    from banc.runs.run import load_results as load_results
-    from banc.runs.run import open_run as open_run
+    from banc.runs.results import Run as Run
+    from banc.runs.results import load_results as load_results
+    from banc.runs.results import open_run as open_run
     from banc.stats import Comparison as Comparison
     from banc.stats import compare as compare
     from banc.stats import summarize as summarize
@@ -29,16 +29,16 @@ _MODULES = {
     "Comparison": "stats",
     "Question": "question",
     "Reply": "calls.reply",
-    "Run": "runs.run",
+    "Run": "runs.results",
     "Verdict": "grading.rule",
     "compare": "stats",
     "grade": "grading.grader",
     "load_questions": "questions.load",
-    "load_results": "runs.run",
+    "load_results": "runs.results",
     "measure": "runs.measuring",
     "measure_load": "load",
     "noter": "grading.grader",
-    "open_run": "runs.run",
+    "open_run": "runs.results",
     "record_review": "review",
     "summarize": "stats",
 }

@@ -9,8 +9,8 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
-from banc.config import FINDING_FILE
 from banc.errors import BancError
+from banc.files import FINDING_FILE
 from banc.options import refuse_unknown
 
 _INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds

@@ -10,9 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from banc.config import env_file
 from banc.errors import BancError
-from banc.files import project_folder, read_text, resolve
+from banc.files import env_file, project_folder, read_text, resolve
 
 _folders: list[str] = []  # that her code imports from, the latest first
 

@@ -17,19 +17,18 @@ import pandas as pd
 
 from banc.errors import BancError
 from banc.files import PathLike, resolve
-from banc.formats import clipped
 from banc.grading.registry import rule_for
 from banc.grading.rule import rubric
+from banc.language import clipped
 from banc.question import Question
 from banc.questions.load import default_file, load_questions
 from banc.reasoning import split_reasoning
 from banc.report.display import inert
 from banc.runs.folder import all_runs, existing_run, run_questions
 from banc.runs.journal import journal_files, read_journals
-from banc.runs.results import answer_text
+from banc.runs.results import Run, answer_text
 from banc.runs.reviews import review_key, save_review
 from banc.runs.rows import counting_rows
-from banc.runs.run import Run
 
 DOUBLE_CLICK_S = 0.5
 QUEUE, ALL, ANY_MODEL = "To review (blind)", "All answers", "Any model"

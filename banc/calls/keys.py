@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
-from banc.config import env_file, setting, variable
 from banc.errors import BancError
+from banc.files import env_file, setting, variable
 
 HIDDEN = "[hidden]"
 HOLE = re.compile(r"\$\{(\w+)\}")

@@ -13,9 +13,8 @@ from banc.calls.keys import HIDDEN, KEY_VARIABLE, expanded, holes, public_addres
 from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider
 from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
 from banc.calls.server import ChatServer
-from banc.config import setting, variable
 from banc.errors import BancError, check_number
-from banc.files import digest, project_folder, resolve, shown
+from banc.files import digest, project_folder, resolve, setting, shown, variable
 from banc.own_code import load_function
 
 EMBEDDED_MAX_TOKENS = 96  # small models loop

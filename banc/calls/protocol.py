@@ -8,8 +8,7 @@ from typing import Any
 
 from banc.calls.keys import without_keys
 from banc.calls.request import SYSTEM, TIMEOUT_S, WARM_UP, Contender, Request
-from banc.formats import clipped
-from banc.language import _
+from banc.language import _, clipped
 
 
 @dataclass(frozen=True)

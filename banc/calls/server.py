@@ -24,9 +24,8 @@ from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider, applying, cure_
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.calls.stream import read_reply
-from banc.config import variable
 from banc.errors import BancError
-from banc.files import digest
+from banc.files import digest, variable
 from banc.garbage import collector_paused
 from banc.question import Question
 

@@ -23,9 +23,8 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, should_b
 from urllib3.connection import HTTPConnection
 
 from banc.calls.keys import LOOPBACK
-from banc.config import env_file, variable
 from banc.errors import BancError
-from banc.files import resolve
+from banc.files import env_file, resolve, variable
 
 CONNECT_TIMEOUT_S = 5.0
 MAX_REPLY_BYTES = 32_000_000  # some 100,000 streamed tokens

@@ -7,8 +7,8 @@ from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
-from banc.config import VERSION
 from banc.errors import INTERRUPTED, REFUSED, BancError
+from banc.files import VERSION
 from banc.options import LoadNotebookOptions, MeasureOptions, ReportOptions
 
 _INTERRUPTED_STATUS, _BROKEN_PIPE_STATUS = 130, 141  # as a shell reports them

@@ -8,17 +8,16 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from banc import config
 from banc.calls.cost import check_prices, tariff
 from banc.cli.kernel import Kernel, notebook_path, started_kernel
 from banc.cli.project import STARTER, read_notebook
 from banc.errors import DONE, INCOMPLETE, BancError, refuse_faults
-from banc.files import portable, resolve
+from banc.files import portable, resolve, setting
 from banc.notebook import values_set
 from banc.options import LoadNotebookOptions, MeasureOptions, ReportOptions
 from banc.question import Question
 from banc.questions.check import check_questions
-from banc.runs.folder import baseline_folders, existing_run, read_questions
+from banc.runs.folder import baseline_folders, read_questions
 from banc.runs.journal import journal_name, read_journals
 from banc.runs.planning import Job, estimated_cost, forecast, prepare
 from banc.runs.rows import Row, counting_rows, name_among
@@ -94,7 +93,7 @@ def load(dry_run: bool, **flags: Any) -> int:
 
 def _saved_name(questions: str | None) -> str | None:
     """Gives the file's path from the project's folder, since parameters are saved in notebooks that get shared."""
-    return portable(resolve(questions)) if questions and questions not in config.setting("questions") else questions
+    return portable(resolve(questions)) if questions and questions not in setting("questions") else questions
 
 
 def _check(questions: list[Question]) -> None:
@@ -125,9 +124,7 @@ def _check_report(jobs: list[Job], flags: dict[str, Any]) -> None:
         elif cell["cell_type"] == "code" and cell["source"] not in shipped:
             own_code += re.sub("#.*", "", "".join(cell["source"])) + "\n"
     options, folder, questions = ReportOptions(**saved | flags), jobs[0].folder, jobs[0].asked.questions
-    baselines = [existing_run(path) for path in baseline_folders(folder, options.baseline)]
-    if options.max_drop is not None and not baselines:
-        raise BancError("max_drop needs an earlier run to compare with: name it as the baseline (--baseline).")
+    baseline_folders(folder, options)  # for its refusals
     currencies = {price["currency"] for job in jobs if (price := tariff(job.contenders[0]))} - {None}
     if options.max_cost is not None and len(currencies) > 1:
         raise BancError("max_cost cannot compare prices in several currencies: state them all in one, in banc.toml.")

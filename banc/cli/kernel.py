@@ -15,9 +15,8 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from banc.cli.project import STARTER, read_notebook, write_notebook
-from banc.config import FINDING_FILE, IN_A_TERMINAL
 from banc.errors import BancError
-from banc.files import project_folder, resolve, shown
+from banc.files import FINDING_FILE, IN_A_TERMINAL, project_folder, resolve, shown
 
 _READY_S = 120
 # Run while the command checks its input. Collecting garbage less often shortens a large run.

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
+from banc import language
 from banc.errors import BancError
 from banc.grading.commitment import decide
 from banc.grading.mentions import Mention, Reader
@@ -117,9 +118,7 @@ def _grade(question: Question, answer: str) -> Verdict:
 
 
 def _shown(question: Question) -> str:
-    from banc import formats  # which loads Babel
-
-    return formats.day(date.fromisoformat(question.attendu))
+    return language.day(date.fromisoformat(question.attendu))
 
 
 DATE = Rule("date", lambda question: (), _grade, lambda question: question.attendu, shown=_shown)

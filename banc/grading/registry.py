@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from typing import NoReturn
 
-from banc import config
 from banc.errors import BancError
+from banc.files import setting
 from banc.grading.abstention import ABSTENTION
 from banc.grading.classification import CONTIENT, LISTE
 from banc.grading.dates import DATE
@@ -46,7 +46,7 @@ RULES: dict[str, Rule] = {
 
 def known_rules() -> dict[str, Rule]:
     """Return the built-in rules, and those of the project's banc.toml. Like `type`, their names ignore case."""
-    references = {name.lower(): reference for name, reference in config.setting("types").items()}
+    references = {name.lower(): reference for name, reference in setting("types").items()}
     if taken := sorted(references.keys() & RULES.keys()):
         raise BancError(f"banc.toml: `{taken[0]}` is a built-in type: give yours another name under [types].")
     return RULES | {name: _own_rule(reference) for name, reference in references.items()}

@@ -8,10 +8,10 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from banc.errors import BancError
-from banc.formats import as_text
 from banc.grading.dates import day_parts, read_day
 from banc.grading.rule import Kind
 from banc.grading.validation import plain
+from banc.language import as_text
 
 AS_TEXT = "Format the cell as Text and type it again."
 SHORTENED_CODE = re.compile(r"\d[,.]\d+E\+\d\d")  # how Excel exports a SIRET or any other long run of digits

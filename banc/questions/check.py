@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from banc.errors import BancError
-from banc.formats import as_text, clipped, listed
 from banc.grading.grader import grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Finding, Rule, excerpt
+from banc.language import as_text, clipped, listed
 from banc.question import Question, with_document
 from banc.questions.documents import PICTURE_LEFT_OUT
 

@@ -9,10 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from banc import config
 from banc.errors import BancError, check_number, suggestion
-from banc.files import PathLike, project_folder, read_text, resolve, shown
-from banc.formats import listed
+from banc.files import PathLike, project_folder, read_text, resolve, setting, shown
 from banc.grading.dates import month_first_date
 from banc.grading.registry import rule_for
 from banc.grading.rule import is_text_list
@@ -25,6 +23,7 @@ from banc.grading.validation import (
     validated,
     with_schemas,
 )
+from banc.language import listed
 from banc.question import REQUIRED_KEYS, Question
 from banc.questions.cells import cell_text, parse_json, read_cell
 from banc.questions.columns import BASE, CHOICES, holes_in, needed_keys
@@ -55,7 +54,7 @@ def load_questions(source: Source = None, **keys: Any) -> list[Question]:
     `keys` are given once for every row of a table, with {{column}} holes: question="Classe ce ticket : {{Texte}}".
     """
     source = default_file() if source is None else source
-    table = source if isinstance(source, str) and source in config.setting("questions") else None
+    table = source if isinstance(source, str) and source in setting("questions") else None
     if table:
         source, given = _table(table)
         keys = given | keys
@@ -75,7 +74,7 @@ def default_file() -> str:
 
 def _table(name: str) -> tuple[str, dict[str, Any]]:
     """Give the file of a table of banc.toml, and its other keys."""
-    table = config.setting("questions").get(name)
+    table = setting("questions").get(name)
     if not isinstance(table, dict) or not isinstance(table.get("file"), str):
         raise BancError(f'banc.toml must hold a table [questions.{name}], with a line such as file = "tickets.xlsx".')
     return table["file"], {key: value for key, value in table.items() if key != "file"}

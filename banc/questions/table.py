@@ -9,12 +9,12 @@ from typing import Any
 
 from banc.errors import BancError, suggestion
 from banc.files import digest
-from banc.formats import listed
 from banc.grading.abstention import is_abstention
 from banc.grading.dates import month_first_date
 from banc.grading.registry import RULES, known_rules
 from banc.grading.rule import Kind, Rule, excerpt
 from banc.grading.validation import COMMON_KEYS, RuleFinder, clean_text, folded, key_kinds, plain
+from banc.language import listed
 from banc.question import ANSWER_KEYS
 from banc.questions.cells import (
     cell_kind,

@@ -16,8 +16,8 @@ from openpyxl.worksheet.cell_range import CellRange
 
 from banc.errors import BancError
 from banc.files import PathLike, resolve
-from banc.formats import as_text, listed
 from banc.grading.validation import key_kinds
+from banc.language import as_text, listed
 from banc.question import Question
 from banc.questions.cells import Formatted, error_cell
 from banc.questions.spreadsheet import Sheet, Wanted, check_unpacked_size, find_header, letters, new_sheet

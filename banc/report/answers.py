@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from banc.formats import clipped, number
 from banc.grading.registry import rule_for
+from banc.language import clipped, number
 from banc.question import Question
 from banc.report.display import heading, publish, show, styled, title, written
 from banc.report.page import template

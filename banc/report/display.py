@@ -8,8 +8,7 @@ import pandas as pd
 from IPython.display import publish_display_data
 
 from banc.files import digest
-from banc.formats import UNKNOWN, day, interval, money, number, percent, points, seconds
-from banc.language import _, current_language
+from banc.language import UNKNOWN, _, current_language, day, interval, money, number, percent, points, seconds
 from banc.report.page import template
 
 if TYPE_CHECKING:

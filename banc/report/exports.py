@@ -9,15 +9,13 @@ import pandas as pd
 import xlsxwriter  # type: ignore[import-untyped]
 
 from banc.files import refusing_disk_faults, write_whole
-from banc.formats import as_text, clipped
-from banc.language import _, current_language
+from banc.language import _, as_text, clipped, current_language
 from banc.options import ReportOptions
 from banc.report.display import SHARES, WAITS, readable, title, written
 from banc.report.protocol import read_protocol
 from banc.runs.decision import Decision
 from banc.runs.folder import remember_baseline
-from banc.runs.results import COLUMNS
-from banc.runs.run import Run
+from banc.runs.results import COLUMNS, Run
 
 _CELL_CHARS = 32_000  # a spreadsheet's cell holds 32,767
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -41,7 +39,7 @@ def export(run: Run, decision: Decision, options: ReportOptions) -> None:
             page.unlink(missing_ok=True)
     for ending, content in files.items():
         write_whole(run.folder / f"resultats.{ending}", content)
-    remember_baseline(run.folder, options.baseline)
+    remember_baseline(run.folder, options)
 
 
 def _results(run: Run, decision: Decision, rows: pd.DataFrame) -> dict[str, Any]:

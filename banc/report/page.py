@@ -8,8 +8,7 @@ import mistune
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from banc.files import write_whole
-from banc.formats import clipped
-from banc.language import _, translations
+from banc.language import _, clipped, translations
 
 # Cells that speak to whoever runs the notebook, and the banner that papermill adds when a gate fails.
 _LEFT_OUT = {"analyst", "papermill-error-cell-tag"}

@@ -15,8 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from banc.formats import clipped
-from banc.language import _, filled
+from banc.language import _, clipped, filled
 
 STYLE = {
     "text.parse_math": False,  # `$` in a name is a dollar

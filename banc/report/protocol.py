@@ -9,9 +9,8 @@ import pandas as pd
 
 from banc.calls.keys import without_keys
 from banc.calls.request import SYSTEM, TIMEOUT_S
-from banc.formats import clipped, day, listed, money
-from banc.language import _
-from banc.runs.run import Run
+from banc.language import _, clipped, day, listed, money
+from banc.runs.results import Run
 
 _SETTINGS = ("model", "prompt", "system", "max_tokens", "timeout_s", "pause_s", "concurrency")
 

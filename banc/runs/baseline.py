@@ -5,11 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from banc.errors import BancError
 from banc.options import ReportOptions
 from banc.runs.folder import baseline_folders
-from banc.runs.results import COLUMNS
-from banc.runs.run import Run, open_run
+from banc.runs.results import COLUMNS, Run, open_run
 from banc.stats import summarize
 
 _FIGURES = ["accuracy", "latency_median_s", "questions"]
@@ -32,10 +30,8 @@ class Baseline:
 
 def compare_with_baseline(run: Run, rows: pd.DataFrame, options: ReportOptions) -> Baseline | None:
     """Compare the rows with the earlier runs, each graded against its own copy of the questions."""
-    earlier = [open_run(folder, as_measured=True) for folder in baseline_folders(run.folder, options.baseline)]
+    earlier = [open_run(folder, as_measured=True) for folder in baseline_folders(run.folder, options)]
     if not earlier:
-        if options.max_drop is not None:
-            raise BancError("max_drop needs an earlier run to compare with: name it as the baseline.")
         return None
     rows = rows.filter(COLUMNS)  # a column of hers could bear a name that is used below
     earlier.sort(key=lambda old: old.df["measured_at"].max().value)

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from banc.errors import BancError
-from banc.formats import points
-from banc.language import _
+from banc.language import _, points
 from banc.options import ReportOptions
-from banc.runs.run import Run
+from banc.runs.results import Run
 from banc.stats import ALPHA, compare_shares, holm, shares, sign_flip_p_value, summarize, timed
 
 CEILING, FLOOR = 0.9, 0.1

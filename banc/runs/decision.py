@@ -7,15 +7,28 @@ from typing import NamedTuple
 import pandas as pd
 
 from banc.errors import DONE, GATE_FAILED, INCOMPLETE, BancError
-from banc.formats import as_text, clipped, day, days, in_100, listed, money, number, percent, seconds
 from banc.grading.registry import rule_for
-from banc.language import _, filled, ngettext
+from banc.language import (
+    _,
+    as_text,
+    clipped,
+    day,
+    days,
+    filled,
+    in_100,
+    listed,
+    money,
+    ngettext,
+    number,
+    percent,
+    seconds,
+)
 from banc.options import ReportOptions
 from banc.question import Question
 from banc.runs.baseline import Baseline, compare_with_baseline
 from banc.runs.choice import CEILING, DECIDING, FLOOR, Choice, Model, choose, missed_limits, rank, within_limits
-from banc.runs.judge_check import JudgeCheck, check_judge
-from banc.runs.run import Run
+from banc.runs.judging import JudgeCheck, check_judge
+from banc.runs.results import Run
 from banc.stats import each_row, label_hits, scores
 
 _LIMITS = {  # messages
@@ -106,7 +119,7 @@ def decide(run: Run, df: pd.DataFrame, options: ReportOptions) -> Decision:
     ranking = ranking.assign(notes=[_notes(model, options) for model in ranking.itertuples()]).reset_index(drop=True)
     places = {model: place for place, model in enumerate(ranking["model"])}
     rows = rows.sort_values("model", key=lambda names: names.map(places), kind="stable", ignore_index=True)
-    baseline, judge = compare_with_baseline(run, rows, options), check_judge(run, rows)
+    baseline, judge = compare_with_baseline(run, rows, options), check_judge(run.judge, rows)
     labels = picked_labels(rows, run.questions)
     return Decision(
         *_status(run, rows, baseline, options),

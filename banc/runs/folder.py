@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from banc import config
 from banc.calls.request import Contender
 from banc.errors import BancError
-from banc.files import PathLike, digest, read_text, refusing_disk_faults, resolve, shown, write_whole
+from banc.files import VERSION, PathLike, digest, read_text, refusing_disk_faults, resolve, setting, shown, write_whole
 from banc.grading.registry import RULES
 from banc.grading.validation import validated
+from banc.options import ReportOptions
 from banc.question import FIELD_KEYS, Database, Image, Question
 from banc.questions.documents import Documents
 from banc.questions.load import default_file, load_questions, reload_questions
@@ -71,7 +71,7 @@ def existing_run(folder: PathLike | None, questions: Any = None) -> Path:
     runs = all_runs()
     if not folder:
         name = questions if isinstance(questions, str | os.PathLike) else default_file()
-        usual, own = _folders_of(resolve(name), str(name) if name in config.setting("questions") else None)
+        usual, own = _folders_of(resolve(name), str(name) if name in setting("questions") else None)
         folder = own or (runs[0] if len(runs) == 1 else usual[0])
     if not journal_files(path := _folder(folder)):
         fix = f"name one of {', '.join(map(shown, runs[-10:]))}" if runs else "measure a model first, with `banc run`"
@@ -88,7 +88,7 @@ def run_questions(folder: Path, *, as_measured: bool = False) -> QuestionSet:
     if not (measured := _measured(folder)):  # journals gathered from elsewhere
         return read_questions(None)
     file, table, is_whole_file, measured_by = _link(folder)
-    is_followed = is_whole_file and not as_measured and (not table or table in config.setting("questions"))
+    is_followed = is_whole_file and not as_measured and (not table or table in setting("questions"))
     if file and is_followed and file.is_file():
         try:
             questions = reload_questions(file, table)
@@ -96,7 +96,7 @@ def run_questions(folder: Path, *, as_measured: bool = False) -> QuestionSet:
                 return QuestionSet(questions, file, table, True)
         except BancError as error:
             has_lost_a_base = any(each.database and not (file.parent / str(each.base)).exists() for each in measured)
-            if measured_by == config.VERSION and not has_lost_a_base:
+            if measured_by == VERSION and not has_lost_a_base:
                 raise
             print(error)  # the run still opens, though its database is gone or an earlier version took this file
     copy = measured if as_measured else read_copy(folder / _AS_LAST_USED) or measured
@@ -124,7 +124,7 @@ def keep_as_measured(folder: Path, asked: QuestionSet, contenders: list[Contende
     link = {"format": FORMAT, "questions": path, "table": asked.table, "whole_file": asked.is_whole_file}
     with locked(folder, "questions"), refusing_disk_faults(folder):
         write_copy(_as_stored(asked, contenders), folder / _AS_MEASURED)
-        write_whole(folder / "run.json", json.dumps(link | {"banc": config.VERSION}) + "\n")
+        write_whole(folder / "run.json", json.dumps(link | {"banc": VERSION}) + "\n")
         (folder / _AS_LAST_USED).unlink(missing_ok=True)
 
 
@@ -148,20 +148,24 @@ def _as_stored(asked: QuestionSet, contenders: list[Contender], held: Container[
     ]
 
 
-def baseline_folders(folder: Path, named: list[str] | None) -> list[Path]:
+def baseline_folders(folder: Path, options: ReportOptions) -> list[Path]:
     """Gives the baselines that are named, or else those that the run remembers and that still exist."""
-    if named is None:
+    if options.baseline is None:
         names = json.loads(read_text(folder / _BASELINES)) if (folder / _BASELINES).exists() else []
-        return [path for name in names if (path := (folder / name).resolve()).is_dir() and path != folder]
-    paths = dict.fromkeys(resolve(name) for name in named if name.lower() != "none")
-    if list(paths) == [folder]:
-        raise BancError("A run cannot be its own baseline: measure again into a new folder, with --out.")
-    return [path for path in paths if path != folder]
+        paths = [path for name in names if (path := (folder / name).resolve()).is_dir()]
+    else:
+        paths = list(dict.fromkeys(resolve(name) for name in options.baseline if name.lower() != "none"))
+        if paths == [folder]:
+            raise BancError("A run cannot be its own baseline: measure again into a new folder, with --out.")
+    others = [existing_run(path) for path in paths if path != folder]
+    if options.max_drop is not None and not others:
+        raise BancError("max_drop needs an earlier run to compare with: name it as the baseline (--baseline).")
+    return others
 
 
-def remember_baseline(folder: Path, named: list[str] | None) -> None:
-    if named is not None:
-        names = [_relative(path, folder) for path in baseline_folders(folder, named)]
+def remember_baseline(folder: Path, options: ReportOptions) -> None:
+    if options.baseline is not None:
+        names = [_relative(path, folder) for path in baseline_folders(folder, options)]
         write_whole(folder / _BASELINES, json.dumps(names) + "\n")
 
 

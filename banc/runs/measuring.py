@@ -14,18 +14,17 @@ from tqdm import tqdm
 from banc.calls.client import Asker
 from banc.calls.cost import Budget, Stop
 from banc.calls.reply import Fault
-from banc.config import IN_A_TERMINAL
 from banc.errors import INTERRUPTED, BancError, Interrupted
-from banc.files import shown
+from banc.files import IN_A_TERMINAL, shown
 from banc.options import MeasureOptions, refuse_unknown
 from banc.runs.folder import keep_as_measured
 from banc.runs.journal import JUDGEMENTS, Journal, Journals, Slot, Writer, read_journals, writing
 from banc.runs.jsonl import Record
 from banc.runs.judging import Judge
 from banc.runs.planning import Job, Plan, plan_calls, planned, prepare, to_judge, with_inheritance
+from banc.runs.results import Run
 from banc.runs.reviews import keep_reviews
 from banc.runs.rows import Row, counting_rows, name_among, wordings
-from banc.runs.run import Run
 
 
 def measure(*arguments: Any, **options: Any) -> pd.DataFrame:

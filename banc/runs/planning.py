@@ -10,16 +10,15 @@ from banc.calls.cost import check_prices, prompt_tokens, tariff
 from banc.calls.models import find_contender
 from banc.calls.request import WARM_UP, Contender, Request
 from banc.errors import BancError
-from banc.formats import money
 from banc.grading.registry import rule_for
+from banc.language import money
 from banc.options import MeasureOptions
 from banc.question import Question
 from banc.questions.load import read_answers
 from banc.runs.folder import QuestionSet, read_questions, run_folder
 from banc.runs.journal import JUDGEMENTS, Answer, Journal, Journals, Slot, read_journals
 from banc.runs.judging import Judge, find_judge
-from banc.runs.rows import counting_rows, wordings
-from banc.runs.timing import timed_sample
+from banc.runs.rows import counting_rows, timed_sample, wordings
 
 _SETTINGS = ("name", "system", "max_tokens", "timeout_s", "pause_s", "concurrency")
 

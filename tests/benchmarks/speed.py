@@ -1,5 +1,6 @@
 """What banc adds to a latency and to a run, beside baselines: python -m tests.benchmarks.speed (Linux or macOS)."""
 
+import compileall
 import contextlib
 import json
 import subprocess
@@ -101,7 +102,7 @@ def latency_excess():
 def whole_process():
     write_questions(sums(1000))
     with timing_server(0) as port:
-        rounds = [(run(REQUESTS, port), run(BANC, port)) for _ in range(ROUNDS)]
+        rounds = [(run(REQUESTS, port), run(BANC, port)) for _ in range(3 * ROUNDS)]
     plain_s, banc_s = (median(pair[side][1] for pair in rounds) for side in (0, 1))
     plain_mb, banc_mb = (max(pair[side][2] for pair in rounds) for side in (0, 1))
     print(
@@ -123,6 +124,7 @@ def loading():
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(ROOT / "banc", quiet=1)  # as pip does on installing it, and did for requests
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(Path(folder)):
         latency_excess()
         whole_process()

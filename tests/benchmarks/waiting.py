@@ -13,7 +13,7 @@ from statistics import median
 import nbformat
 
 import banc
-from banc.runs.timing import timed_sample
+from banc.runs.rows import timed_sample
 from tests.benchmarks.speed import REQUESTS, run, timing_server
 from tests.fake_server import FakeServer, stream
 from tests.helpers import ROOT, solve, sums, write_questions

@@ -13,7 +13,7 @@ import pytest
 
 import banc
 from banc.calls import client as calls_client
-from banc.runs.timing import timed_sample
+from banc.runs.rows import timed_sample
 from tests.fake_server import Script, failure
 from tests.helpers import solve, sums, write_questions
 

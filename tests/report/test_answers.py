@@ -8,7 +8,7 @@ import pytest
 
 import banc
 from banc.report import answers
-from banc.runs.judge_check import check_judge
+from banc.runs.judging import check_judge
 from banc.stats import label_hits, scores
 from tests.helpers import sums, write_questions
 from tests.report.frames import results
@@ -67,7 +67,7 @@ def test_the_judge_is_checked_on_wrong_answers_too(right, wrong, passed, standin
     df = results(a=("1" * right + "0" * wrong, 1)).assign(judged=True, reviewed=True)
     df["automatic_ok"] = df["ok"] | (df.index < right + passed)
     run = SimpleNamespace(judge={"name": "juge", "calls": 1, "cost": 0, "currency": None, "departures": []})
-    check = check_judge(run, df)
+    check = check_judge(run.judge, df)
     assert check.standing == standing and f"marked wrong that it passed: {passed} of {wrong}." in check.note
 
 

@@ -7,7 +7,7 @@ from string import Formatter
 
 import pytest
 
-from banc import BancError, formats
+from banc import BancError, language
 from banc.language import _, current_language, ngettext, use_language
 from tests.catalogue import untranslated, updated_catalogue
 
@@ -44,11 +44,11 @@ def test_french_typography(catalogue):
 
 def figures():
     return [
-        formats.percent(0.999),
-        formats.seconds(1.5),
-        formats.money(1234.5, "EUR"),
-        formats.money(0.000123456, "EUR"),
-        formats.day(date(2026, 3, 2)),
+        language.percent(0.999),
+        language.seconds(1.5),
+        language.money(1234.5, "EUR"),
+        language.money(0.000123456, "EUR"),
+        language.day(date(2026, 3, 2)),
         _("timeout of {seconds:g} s", seconds=2.5),
         ngettext("{count:,} doubtful verdict", "{count:,} doubtful verdicts", 0),
     ]
@@ -68,11 +68,11 @@ def test_figures_are_written_as_each_language_writes_them():
 
 def test_the_first_of_a_month_is_an_ordinal_in_french():
     use_language("fr")
-    assert formats.day(date(2026, 3, 1)) == "1er mars 2026"
+    assert language.day(date(2026, 3, 1)) == "1er mars 2026"
 
 
 def test_a_half_is_rounded_up():
-    assert [formats.percent(right / 40) for right in (23, 25, 27)] == ["58 %", "63 %", "68 %"]
+    assert [language.percent(right / 40) for right in (23, 25, 27)] == ["58 %", "63 %", "68 %"]
 
 
 def test_a_project_sets_its_language_once(project):
