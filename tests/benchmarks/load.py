@@ -34,7 +34,9 @@ def queue_server(slots, service_s, tokens):
 
 def ratios(url, users, true_rate):
     with tempfile.TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
-        df = banc.measure_load("m", sums(50), url + "/v1", out, [users], DURATION_S, max_calls=100_000)
+        df = banc.measure_load(
+            "m", sums(50), base_url=url + "/v1", out=out, users=users, duration_s=DURATION_S, max_calls=100_000
+        )
     logged = pd.DataFrame(requests.get(url, timeout=10).json()[1:], columns=["ttft_s", "wait_s"])  # less the warm-up
     return {
         "requests": len(df) / len(logged),
