@@ -36,9 +36,9 @@ class Request:
     @cached_property
     def key(self) -> str:
         """The digest under which its answer is stored. Old journals depend on it, so it never changes."""
-        parts = vars(self) | {"document": document_digest(self.document), "question": None}
-        parts["images"] = [image.digest for image in self.images]
-        first = [*map(parts.pop, ("address", "model", "system", "max_tokens", "extra", "text", "document"))]
+        parts = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "question"}
+        parts |= {"document": document_digest(self.document), "images": [image.digest for image in self.images]}
+        first = [parts.pop(name) for name in ("address", "model", "system", "max_tokens", "extra", "text", "document")]
         filled = {name: value for name, value in parts.items() if value}
         return digest(*first, filled) if filled else digest(*first)
 

@@ -19,7 +19,7 @@ import requests
 import truststore
 import urllib3
 from requests.adapters import HTTPAdapter
-from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, should_bypass_proxies
+from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy, should_bypass_proxies
 from urllib3.connection import HTTPConnection
 
 from banc.calls.keys import LOOPBACK
@@ -32,7 +32,14 @@ _READ_BYTES = 65_536
 _END_GRACE_S = 0.2
 _WATCH_EVERY_S = 0.05
 _CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
-_NETWORK_ERRORS = OSError, ValueError, HTTPException, httptools.HttpParserError, urllib3.exceptions.HTTPError
+_NETWORK_ERRORS = (
+    OSError,
+    ValueError,
+    zlib.error,
+    HTTPException,
+    httptools.HttpParserError,
+    urllib3.exceptions.HTTPError,
+)
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 # The slips of servers and gateways that other Python clients let pass.
 _SLIPS = ("headers", "chunked_length", "data_after_close", "optional_cr_before_lf", "spaces_after_chunk_size")
@@ -63,8 +70,8 @@ class _Call:
         self.may_serve_again = self._is_whole = self._is_done = False
         self._size, self._tail = 0, b""
         self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
-        self._parser = httptools.HttpResponseParser(self)
-        self._parser.set_dangerous_leniencies(**_LENIENCIES)
+        self.parser = httptools.HttpResponseParser(self)
+        self.parser.set_dangerous_leniencies(**_LENIENCIES)
         sock.settimeout(timeout_s + 1)
         self.sent_at = perf_counter()
 
@@ -85,10 +92,13 @@ class _Call:
             getattr(self.sock, "socket", self.sock).shutdown(socket.SHUT_RDWR)  # TLS within TLS wraps it
 
     def _receive(self) -> None:
-        data = self.sock.recv(_READ_BYTES)
+        data = self.sock.recv(_READ_BYTES) or b""  # at its end, TLS within TLS may give 0
         self._arrival_s = perf_counter() - self.sent_at
         self._size += len(data)
-        self._parser.feed_data(data)
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserCallbackError as error:  # it would pass Ctrl-C off as a broken reply
+            raise error.__context__ or error from None
         if self._size > MAX_REPLY_BYTES:
             self._exchange.limit = "size"
         if not data:
@@ -102,10 +112,10 @@ class _Call:
         self._exchange.headers[name.decode("latin-1").lower()] = value.decode("latin-1")
 
     def on_headers_complete(self) -> None:
-        self._exchange.status = self._parser.get_status_code()
+        self._exchange.status = self.parser.get_status_code()
 
     def on_body(self, block: bytes) -> None:
-        if self._exchange.headers.get("content-encoding") in ("gzip", "deflate"):  # though we ask for none
+        if self._exchange.headers.get("content-encoding", "identity") != "identity":  # though we ask for none
             block = self._inflater.decompress(block)
             self._size += len(block)
         if not self._is_done:
@@ -117,7 +127,7 @@ class _Call:
     def on_message_complete(self) -> None:
         self._is_whole = self._exchange.status >= 200  # a 100 only announces the reply
         # llama.cpp offers to keep a connection, then closes it.
-        is_kept = self._parser.should_keep_alive() and self._exchange.headers.get("server") != "llama.cpp"
+        is_kept = self.parser.should_keep_alive() and self._exchange.headers.get("server") != "llama.cpp"
         self.may_serve_again = self._is_whole and is_kept
 
 
@@ -132,7 +142,7 @@ class Transport:
         self._request: Any = requests.Request("POST", url, usual | headers).prepare()
         del self._request.headers["Content-Length"]
         self._proxies = {} if urlsplit(url).hostname in LOOPBACK else _proxies(url)
-        self._authorities = _authorities() if url.startswith("https") or self._proxies else []
+        self._authorities = _authorities() if "https:" in f"{url} {select_proxy(url, self._proxies)}" else []
         self._idle: list[HTTPConnection] = []
         self._in_flight: set[_Call] = set()
         self._closed = threading.Event()
@@ -167,6 +177,7 @@ class Transport:
             call.play(message)
         finally:
             self._in_flight.remove(call)
+            del call.parser  # each holds the other, and so the reply, until garbage is next collected
             exchange.elapsed_s = perf_counter() - call.sent_at
             if call.may_serve_again:
                 self._idle.append(connection)

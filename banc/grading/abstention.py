@@ -23,7 +23,7 @@ _DECLINES = (
     rf"|(?:{w.SOURCE}|\bj'ai\b|\bi have\b).*(?:\bmais |\bbut |, )(?:pas|not|rien|nothing)\b"  # j'ai le taux, mais pas…
 )
 # Each of those forms holds one of these words, and most answers hold none.
-_MAY_DECLINE = rf"{_NOT}|{w.CANNOT}|{w.DO_NOT_KNOW}|{w.UNKNOWN}|{w.LACKING}|{w.ONLY}|n/a|inconnu"
+_MAY_DECLINE = rf"{_NOT}|{w.CANNOT}|{w.DO_NOT_KNOW}|{w.UNKNOWN}|{w.LACKING}|{w.ONLY}|n/a"
 # With no question, the text is an expected answer, and "Document manquant" is a label like any other.
 _PLAIN_REFUSAL = (
     rf"{w.REFUSAL}|{w.UNKNOWN}|{w.TOLD}"

@@ -6,6 +6,7 @@ import gc
 import gzip
 import os
 import select
+import signal
 import socket
 import ssl
 import threading
@@ -18,6 +19,7 @@ import trustme
 
 from banc.calls import transport
 from banc.calls.models import find_contender
+from banc.garbage import collector_paused
 from tests import fake_server
 from tests.calls.calling import KEY, send
 from tests.fake_server import DROP, FakeServer, Script, delta, failure, stream
@@ -100,10 +102,31 @@ def test_the_ways_of_gateways_are_read(server, head):
     assert send(find_contender("m", server.url, timeout_s=20)).text == "42"
 
 
-def test_no_garbage_is_collected_during_a_call(server):
+def test_no_garbage_is_collected_during_a_lone_call(server):
     server.answer = lambda request: str(gc.isenabled())
     assert send(find_contender("m", server.url)).text == "False"
     assert gc.isenabled()
+
+
+def test_a_raw_reply_is_freed_without_the_collector(server):
+    contender = find_contender("m", server.url)
+    gc.collect()
+    with collector_paused():
+        assert send(contender).status == "answered"
+        assert not any(isinstance(each, transport.Exchange) for each in gc.get_objects())
+
+
+@pytest.mark.parametrize("step", ["on_header", "on_headers_complete", "on_body", "on_message_complete"])
+def test_ctrl_c_is_heard_while_a_reply_is_parsed(server, monkeypatch, step):
+    monkeypatch.setattr(transport._Call, step, lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        send(find_contender("m", server.url))
+
+
+def test_a_plain_address_needs_no_certificate(server, monkeypatch):
+    monkeypatch.setattr(transport, "LOOPBACK", ())
+    Path(".env").write_text("SSL_CERT_FILE=gone.pem\nNO_PROXY=elsewhere")
+    assert send(find_contender("m", server.url)).status == "answered"
 
 
 def test_a_refusal_that_comes_before_the_end_of_the_upload_is_read(server, monkeypatch):
