@@ -182,15 +182,15 @@ MAX_WAIT_S = 120.0
 _LOADING_WAIT_S = 5.0
 _MESSAGE_CHARS, _QUOTE_CHARS = 2000, 24
 
-_FILTER = re.compile(r"content_filter|ResponsibleAIPolicy|content_policy_violation|moderation|was flagged", re.I)
-_OVER_A_MINUTE = re.compile(r"Request too large.*(per min|TPM)", re.I)
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|(prompt|input) is too long|Cannot truncate prompt", re.I)
-_SPENT = re.compile(r"insufficient_quota|per ?day|limit: 0\b|spend_limit|monthly|usage limits|credit balance", re.I)
-_BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid|expired)|invalid[ _]api[ _]key|valid api key", re.I)
-_NO_MODEL = re.compile(r"model.{0,100}(not[ _]found|not exist)|(invalid|unknown|not a valid)[ _]model", re.I)
-_NO_IMAGES = re.compile(r"image|\bvision|multi-?modal|mmproj|content.{0,30}must be a string", re.I)
-_NO_TOOLS = re.compile(r"support.{0,20}\btool|tool.{0,30}not supported|--jinja|--enable-auto-tool-choice", re.I)
-_NO_SCHEMA = re.compile(r"response_format|json[ _]schema|grammar", re.I)
+_FILTER = r"(?i)content_filter|ResponsibleAIPolicy|content_policy_violation|moderation|was flagged"
+_OVER_A_MINUTE = r"(?i)Request too large.*(per min|TPM)"
+_TOO_LONG = r"(?i)context[ _](length|size|window)|(prompt|input) is too long|Cannot truncate prompt"
+_SPENT = r"(?i)insufficient_quota|per ?day|limit: 0\b|spend_limit|monthly|usage limits|credit balance"
+_BAD_KEY = r"(?i)api[ _]key[ _](not valid|invalid|expired)|invalid[ _]api[ _]key|valid api key"
+_NO_MODEL = r"(?i)model.{0,100}(not[ _]found|not exist)|(invalid|unknown|not a valid)[ _]model"
+_NO_IMAGES = r"(?i)image|\bvision|multi-?modal|mmproj|content.{0,30}must be a string"
+_NO_TOOLS = r"(?i)support.{0,20}\btool|tool.{0,30}not supported|--jinja|--enable-auto-tool-choice"
+_NO_SCHEMA = r"(?i)response_format|json[ _]schema|grammar"
 
 
 def server_fault(status: int, headers: Mapping[str, str], body: str, request: Request) -> Fault:
@@ -203,7 +203,7 @@ def server_fault(status: int, headers: Mapping[str, str], body: str, request: Re
     detail = f"HTTP {status}: {words}" if words else f"HTTP {status}"
     # Never the whole body, which may echo a question about moderation or monthly limits.
     signs = " ".join([words, *re.findall(r'"(?:code|type|status|reason|quotaId)":\s*"([^"]*)', body)])
-    if status in (200, 400, 403) and _FILTER.search(signs):
+    if status in (200, 400, 403) and re.search(_FILTER, signs):
         return Fault("filtered", detail)
     if status == 200:
         stated = re.search(r'"(?:status_)?code":\s*"?([45]\d\d)\b', body)
@@ -211,17 +211,20 @@ def server_fault(status: int, headers: Mapping[str, str], body: str, request: Re
     wait_s = _asked_wait_s(headers, body) or (_LOADING_WAIT_S if "loading model" in words.lower() else 0)
     about_the_request = status in (400, 404, 415, 422, 500, 501)
     # llama.cpp and Ollama reject a schema with a 500, OpenRouter with a 404.
-    is_the_schema = about_the_request and request.schema and _NO_SCHEMA.search(signs)
+    is_the_schema = about_the_request and request.schema and re.search(_NO_SCHEMA, signs)
     causes = {  # the first that fits counts
         "redirect": 300 <= status < 400,
-        "over_minute_quota": _OVER_A_MINUTE.search(signs),
-        "too_long": status != 429 and _TOO_LONG.search(signs),
+        "over_minute_quota": re.search(_OVER_A_MINUTE, signs),
+        "too_long": status != 429 and re.search(_TOO_LONG, signs),
         "too_large": status == 413,
-        "bad_key": status == 401 or _BAD_KEY.search(signs),
-        "quota": _SPENT.search(signs) or (status == 402 and not wait_s),
-        "no_images": about_the_request and request.images and _NO_IMAGES.search(signs),
-        "no_tools": about_the_request and request.tools and _NO_TOOLS.search(signs) and "reasoning_effort" not in signs,
-        "no_model": not is_the_schema and (status == 404 or (status < 500 and _NO_MODEL.search(signs))),
+        "bad_key": status == 401 or re.search(_BAD_KEY, signs),
+        "quota": re.search(_SPENT, signs) or (status == 402 and not wait_s),
+        "no_images": about_the_request and request.images and re.search(_NO_IMAGES, signs),
+        "no_tools": about_the_request
+        and request.tools
+        and re.search(_NO_TOOLS, signs)
+        and "reasoning_effort" not in signs,
+        "no_model": not is_the_schema and (status == 404 or (status < 500 and re.search(_NO_MODEL, signs))),
         "forbidden": status == 403,  # a firewall may block one question alone
         "rejected": is_the_schema or (status < 500 and status not in (402, 408, 409, 429)),
         "long_wait": wait_s > MAX_WAIT_S,

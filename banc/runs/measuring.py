@@ -3,13 +3,12 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-from tqdm import tqdm
 
 from banc.calls.client import Asker
 from banc.calls.cost import Budget, Stop
@@ -118,21 +117,31 @@ def _ask_all(asker: Asker, plan: Plan, writer: Writer) -> Fault | None:
                 writer.store(slot[1], pending[slot], stop.reply)
             raise
         writer.store(slot[1], pending[slot], replace(reply, alone=False) if slot in plan.parallel else reply)
-        bar.update()
+        advance()
 
-    is_watched = sys.stderr.isatty() or IN_A_TERMINAL in os.environ or "JPY_SESSION_NAME" in os.environ
     try:
-        with tqdm(
-            desc=asker.contender.name, total=len(pending), mininterval=0.5, disable=not (is_watched and pending)
-        ) as bar:
+        with _progress(asker.contender.name, len(pending)) as advance:
             asker.each(plan.alone, ask)
             asker.each(plan.parallel, ask, min(len(plan.parallel), asker.contender.concurrency))
     except Stop as stop:
         writer.note("stop", fault=stop.fault)
         return stop.fault
+    return None
+
+
+@contextmanager
+def _progress(name: str, total: int) -> Iterator[Callable[[], object]]:
+    """Gives a function that counts one more answer, on a bar if somebody is there to see it."""
+    if not (total and (sys.stderr.isatty() or IN_A_TERMINAL in os.environ or "JPY_SESSION_NAME" in os.environ)):
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    try:
+        with tqdm(desc=name, total=total, mininterval=0.5) as bar:
+            yield bar.update
     finally:
         sys.stderr.flush()  # in a notebook, the end of the bar would come after what is printed next
-    return None
 
 
 def _say_what_was_measured(job: Job, plan: Plan, journal: Journal, stop: Fault | None) -> None:
