@@ -115,7 +115,8 @@ class _Call:
         self._exchange.status = self.parser.get_status_code()
 
     def on_body(self, block: bytes) -> None:
-        if self._exchange.headers.get("content-encoding", "identity") != "identity":  # though we ask for none
+        # We ask for no compression, yet a gateway may apply one.
+        if self._exchange.headers.get("content-encoding", "").lower().endswith(("gzip", "deflate")):
             block = self._inflater.decompress(block)
             self._size += len(block)
         if not self._is_done:

@@ -92,6 +92,7 @@ def test_a_reply_of_a_stated_length_keeps_its_connection_unless_it_is_cut_short(
         b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n",
         b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200\r\n",
         b"HTTP/1.1 200 OK\nServer: mine\n",
+        b"HTTP/1.1 200 OK\r\nContent-Encoding: UTF-8\r\n",
         b"HTTP/1.1 200 OK\r\nUpgrade: h2,h2c\r\nConnection: Upgrade\r\n",
         b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\nX-Team: comptabilit\xe9\x01\r\n",
     ],
