@@ -15,6 +15,10 @@ from dotenv import dotenv_values
 
 from banc.errors import BancError
 
+VERSION = "0.3.0"
+# The variables that the command line sets for its kernel.
+FINDING_FILE, IN_A_TERMINAL = "BANC_FINDING_FILE", "BANC_TERMINAL"
+
 PathLike = str | os.PathLike[str]
 _CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
 
@@ -85,9 +89,6 @@ def refusing_disk_faults(path: Path) -> Iterator[None]:
 
 # The settings, read afresh each time so that a live kernel sees an edit
 
-VERSION = "0.3.0"
-# The variables that the command line sets for its kernel.
-FINDING_FILE, IN_A_TERMINAL = "BANC_FINDING_FILE", "BANC_TERMINAL"
 _SETTINGS = {"lang": str, "models": dict, "questions": dict, "types": dict}
 
 

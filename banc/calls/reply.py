@@ -51,7 +51,7 @@ _SENTENCES = {  # messages
             "{detail}. This one request takes more tokens than your plan allows in a minute: raise that limit, lower "
             "max_tokens or shorten the document."
         ),
-        "no_images": ("The model does not take this question's images ({detail}). Measure a model that reads images."),
+        "no_images": "The model does not take this question's images ({detail}). Measure a model that reads images.",
         "no_tools": (
             "The model does not take this question's tools ({detail}). Measure a model that calls tools, on a server "
             "where they are turned on."

@@ -129,10 +129,9 @@ def _check_report(jobs: list[Job], flags: dict[str, Any]) -> None:
     if options.max_cost is not None and len(currencies) > 1:
         raise BancError("max_cost cannot compare prices in several currencies: state them all in one, in banc.toml.")
     if options.by != "categorie" and not re.search(rf"\b{re.escape(options.by)}\b", own_code):  # which may add it
-        from banc.runs.results import result_columns  # pandas is slow to import
+        from banc.runs.results import check_grouping, result_columns  # pandas is slow to import
 
-        if options.by not in (columns := result_columns(questions)):
-            raise BancError(f"by: there is no column {options.by!r}. The columns are {', '.join(columns)}.")
+        check_grouping(options.by, result_columns(questions))
     if options.models:
         journals = read_journals(folder)
         rows = [Row(each, journals.of(each), []) for job in jobs for each in job.contenders]

@@ -155,8 +155,7 @@ def _reservation(chosen: list[Mention], live: list[Mention], reading: Reading, *
     if any(map(_is_conditional, peers)) and _is_conditional(best) and not _is_declared(best):
         return "hedged"
     copied = {each.value for each in beside if each.given and not is_aside(each)}
-    refusal = re.search(w.REFUSAL, reading.text)
-    declines = refusal and (not _is_stated(best) or re.search(w.REFUSAL, reading.text[best.start :]))
+    declines = any(each.start() >= best.start or not _is_stated(best) for each in re.finditer(w.REFUSAL, reading.text))
     if beside and re.search(w.UNDECIDED, reading.text):
         doubt = "hedged"
     elif is_guess and len(copied) > 1 and not _is_stated(best):

@@ -28,7 +28,7 @@ from banc.question import Question
 from banc.runs.baseline import Baseline, compare_with_baseline
 from banc.runs.choice import CEILING, DECIDING, FLOOR, Choice, Model, choose, missed_limits, rank, within_limits
 from banc.runs.judging import JudgeCheck, check_judge
-from banc.runs.results import Run
+from banc.runs.results import Run, check_grouping
 from banc.stats import each_row, label_hits, scores
 
 _LIMITS = {  # messages
@@ -107,8 +107,7 @@ def chosen_rows(df: pd.DataFrame, models: list[str] | None) -> pd.DataFrame:
 
 def decide(run: Run, df: pd.DataFrame, options: ReportOptions) -> Decision:
     """Decide on `df`, the run's table, in which the analyst may have renamed models or dropped rows."""
-    if options.by not in df:
-        raise BancError(f"by: there is no column {options.by!r}. The columns are {', '.join(map(str, df.columns))}.")
+    check_grouping(options.by, df.columns)
     groups = df[options.by].convert_dtypes().astype(object).map(as_text, na_action="ignore").fillna("").astype(str)
     rows = df.assign(group=groups.replace("", _("(empty)"))).reset_index(drop=True)
     ranking = rank(run, rows)

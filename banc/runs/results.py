@@ -1,7 +1,7 @@
 """Opens a run as a graded table. Answers are stored, and verdicts are computed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -232,6 +232,11 @@ def results_table(rows: list[Row], grader: Grader, crowded: set[int]) -> pd.Data
 def result_columns(questions: list[Question]) -> list[str]:
     """Gives banc's columns, then the analyst's own."""
     return [*COLUMNS, *dict.fromkeys(_own_name(name) for question in questions for name in question.columns)]
+
+
+def check_grouping(by: str, columns: Collection[object]) -> None:
+    if by not in columns:
+        raise BancError(f"by: there is no column {by!r}. The columns are {', '.join(map(str, columns))}.")
 
 
 def answer_text(reply: Reply) -> str:
