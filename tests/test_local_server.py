@@ -1,11 +1,16 @@
 """The embedded server: the real 135M model over plain HTTP, and made-up models in local folders."""
 
+import hashlib
 import json
+import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import huggingface_hub.constants
@@ -17,17 +22,16 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models
 
 import banc.local
-from banc.calls.models import find_contender
 from banc.errors import BancError
 from banc.local import convert
 from banc.question import Image
-from tests.calls.calling import send, send_cured
+from tests.calls.calling import find_contender, send, send_cured
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def serving(name):
-    return banc.local.serving(str(name))
+    return banc.local.serving(str(name), Path(name))
 
 
 def load(name):
@@ -112,6 +116,33 @@ def tiny(tmp_path, cache):
         return folder
 
     return make
+
+
+def test_a_mirror_says_by_a_plain_404_that_a_file_is_absent(tiny, tmp_path):
+    folder = tiny()
+
+    class Mirror(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            file = folder / self.path.rpartition("/")[2]
+            content = file.read_bytes() if file.is_file() else b""
+            self.send_response(200 if content else 404)
+            self.send_header("Content-Length", str(len(content)))
+            if content:
+                self.send_header("ETag", hashlib.sha256(content).hexdigest())
+                self.send_header("X-Repo-Commit", "a" * 40)
+            self.end_headers()
+            return content
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as mirror:
+        threading.Thread(target=mirror.serve_forever, daemon=True).start()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{mirror.server_port}", "HF_HOME": str(tmp_path / "hub")}
+        program = "import banc; reply = banc.Client('local:une/lettre').discuter('a'); print(reply.error or reply.text)"
+        done = subprocess.run([sys.executable, "-c", program], env=os.environ | hub, capture_output=True, text=True)
+        mirror.shutdown()
+    assert done.stdout.startswith("a a"), done.stdout + done.stderr
 
 
 def test_a_reply_ends_with_the_context(tiny):
@@ -203,8 +234,8 @@ def test_the_missing_extra_is_named(monkeypatch):
 
 def test_the_server_dies_with_its_parent(smol):
     script = (
-        "import sys, banc.local; assert 'ctranslate2' not in sys.modules\n"
-        f"with banc.local.serving({SMOL!r}) as url: print(url, flush=True); input()"
+        "import pathlib, sys, banc.local; assert 'ctranslate2' not in sys.modules\n"
+        f"with banc.local.serving({SMOL!r}, pathlib.Path('absent')) as url: print(url, flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         assert parent.stdout.readline()

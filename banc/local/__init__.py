@@ -10,8 +10,8 @@ from banc.errors import BancError
 
 
 @contextmanager
-def serving(name: str) -> Iterator[str]:
-    """Serve a Hugging Face repository or a local folder. Gives the address once the model is loaded."""
+def serving(name: str, folder: Path) -> Iterator[str]:
+    """Serve `folder` if it exists, or else the Hugging Face repository. Gives the address once the model is loaded."""
     try:
         from banc.local.convert import converted_model
     except ImportError as error:
@@ -21,7 +21,7 @@ def serving(name: str) -> Iterator[str]:
     # A process of its own never shares the GIL with the client's clock. As a script, it does not import `banc`.
     with subprocess.Popen(
         [sys.executable, "-P", Path(__file__).with_name("server.py"), name],
-        cwd=converted_model(name),
+        cwd=converted_model(name, folder),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

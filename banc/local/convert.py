@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from banc.errors import BancError
-from banc.files import digest, resolve
+from banc.files import digest
 
 Fetch = Callable[[str], Path | None]  # a model's file by its name, None if it has no such file
 Weights = dict[str, NDArray[np.float32]]
@@ -44,10 +44,10 @@ PLAIN_LLAMA = {
 }
 
 
-def converted_model(name: str) -> Path:
-    """Give the folder of the converted model. Once it is made, it is found without the network."""
+def converted_model(name: str, folder: Path) -> Path:
+    """Give the converted model, made from `folder` if that exists. Once made, it is found without the network."""
     try:
-        revision, fetch = _source(name)
+        revision, fetch = _source(name, folder)
         target = cached_assets_path("banc", "models", f"int8-v{FORMAT}") / revision
         with FileLock(target.with_suffix(".lock")):
             if not target.exists():
@@ -65,9 +65,8 @@ def converted_model(name: str) -> Path:
     return target
 
 
-def _source(name: str) -> tuple[str, Fetch]:
+def _source(name: str, folder: Path) -> tuple[str, Fetch]:
     """Give the model's revision, and the way to its files."""
-    folder = resolve(name)
     if folder.is_dir():
         stamps = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.glob("*.*"))]
         return digest(repr(stamps)), lambda filename: next(folder.glob(filename), None)
@@ -86,13 +85,19 @@ def _download(repo: str, revision: str | None, filename: str) -> Path | None:
             return Path(cached)
         with warnings.catch_warnings(action="ignore"):
             return Path(hf_hub_download(repo, filename, revision=revision, tqdm_class=bar))
-    except errors.RemoteEntryNotFoundError:
-        return None
     except Exception as error:  # the hub lets the errors of its transports through, and they share no base class
+        if _is_not_found(error):
+            return None
         raise BancError(
             f"local:{repo} is not a folder, and could not be downloaded from Hugging Face ({type(error).__name__}). "
             "Check its name (owner/model), the network and the disk space. A gated model needs `hf auth login`."
         ) from None
+
+
+def _is_not_found(error: Exception) -> bool:
+    """Tell whether the model lacks the file. A mirror says so by a plain 404, which the hub's client wraps."""
+    is_plain_404 = isinstance(error.__cause__, errors.HfHubHTTPError) and error.__cause__.response.status_code == 404
+    return is_plain_404 or isinstance(error, errors.RemoteEntryNotFoundError)
 
 
 def _convert(fetch: Fetch, target: Path) -> None:
