@@ -2,7 +2,6 @@
 
 import gettext
 import io
-import json
 import math
 import string
 from collections.abc import Iterable, Iterator
@@ -12,8 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from banc.errors import BancError
-from banc.files import setting
+from banc.message import Message
+from banc.message import as_text as as_text
+from banc.message import clipped as clipped
 from banc.options import LANGUAGES
+from banc.project import find_project
 
 CATALOGUES = Path(__file__).with_name("locale")
 
@@ -23,7 +25,7 @@ _language = "en"
 def use_language(lang: str | None) -> None:
     """Sets the language of what follows. None stands for the one that banc.toml gives, or else English."""
     global _language
-    lang = lang or setting("lang") or "en"
+    lang = lang or find_project().setting("lang") or "en"
     if lang not in LANGUAGES:
         raise BancError(f"lang must be one of {', '.join(LANGUAGES)}, not {lang!r}.")
     _language = lang
@@ -33,7 +35,7 @@ def use_language(lang: str | None) -> None:
 def speaking(lang: str | None) -> Iterator[None]:
     """Sets the language within a `with` block alone. None stands for that of banc.toml, or else the one in use."""
     before = _language
-    use_language(lang or setting("lang") or before)
+    use_language(lang or find_project().setting("lang") or before)
     try:
         yield
     finally:
@@ -51,6 +53,16 @@ def _(message: str, /, **holes: object) -> str:
 def ngettext(one: str, many: str, count: int, /, **holes: object) -> str:
     """As `_`, in the singular or the plural. The hole `count` is filled too."""
     return filled(translations(_language).ngettext(one, many, count), **{"count": count, **holes})
+
+
+def in_language(text: Any) -> Any:
+    """Says a Message in the language in use. Anything else stays as it is."""
+    if not isinstance(text, Message):
+        return text
+    holes = {name: in_language(value) for name, value in text.holes.items()}
+    if isinstance(text.template, tuple):
+        return ngettext(*text.template, holes["count"], **holes)
+    return text.template and _(text.template, **holes)
 
 
 def filled(template: str, /, **holes: object) -> str:
@@ -153,15 +165,3 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     names = list(names)
     shown = ", ".join(names[:most])
     return _("{names} and {count:,} more", names=shown, count=len(names) - most) if len(names) > most else shown
-
-
-def clipped(text: str, most_chars: int) -> str:
-    """Shorten a text to its start and its end, where answers give their result."""
-    if len(text) <= most_chars:
-        return text
-    start, end = text[: most_chars // 2], text[-most_chars // 2 :]
-    return f"{start.rpartition(' ')[0] or start} […] {end.partition(' ')[2] or end}"
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

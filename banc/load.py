@@ -21,8 +21,9 @@ from banc.calls.cost import Budget, Stop
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.errors import BancError, Interrupted
-from banc.files import portable, shown, write_whole
+from banc.files import write_whole
 from banc.options import LOAD_CALLS, LoadOptions, MeasureOptions, refuse_unknown
+from banc.project import find_project
 from banc.runs.journal import journal_name
 from banc.runs.jsonl import FORMAT, Record, appending
 from banc.runs.planning import Job, prepare
@@ -74,16 +75,16 @@ def measure_load(*arguments: Any, **options: Any) -> pd.DataFrame:
     except Stop as stopped:
         stop = stopped.fault
     except KeyboardInterrupt:
-        raise Interrupted(f"Interrupted. The requests that had ended are in {shown(file)}.") from None
+        raise Interrupted(f"Interrupted. The requests that had ended are in {job.project.shown(file)}.") from None
     if not any(step.turns for step in steps):
         file.unlink(missing_ok=True)
         raise BancError(f"{contender.name}: no question could be sent. {stop or 'Raise max_calls or budget.'}")
     df = _graded_table(job, steps)
     write_whole(file, df.to_json(orient="records", lines=True, date_format="iso"))
-    print(f"{contender.name}: {len(df):,} requests, stored in {shown(file)}.", flush=True)
+    print(f"{contender.name}: {len(df):,} requests, stored in {job.project.shown(file)}.", flush=True)
     df.attrs.update(
-        file=portable(file),
-        questions=shown(job.asked.file) if job.asked.file else None,
+        file=job.project.portable(file),
+        questions=job.project.shown(job.asked.file) if job.asked.file else None,
         users=[step.users for step in steps],
         address=contender.address,
         is_server=contender.is_server,
@@ -103,7 +104,7 @@ def prepare_load(options: LoadOptions) -> tuple[Job, list[Request]]:
     shared = {name: value for name, value in vars(options).items() if name in MeasureOptions.__dataclass_fields__}
     if options.max_calls is None and options.budget is None:
         shared["max_calls"] = LOAD_CALLS
-    job = prepare(MeasureOptions(**shared))
+    job = prepare(find_project(options.project), MeasureOptions(**shared))
     contender = job.contenders[0]
     assert contender.target
     if contender.is_imported:
@@ -189,7 +190,7 @@ def _graded_table(job: Job, steps: list[Step]) -> pd.DataFrame:
     """Grades the answers as a run would, reviews included, but with no judge. Done at the end, it slows no user."""
     turns = [turn for step in steps for turn in sorted(step.turns, key=lambda turn: turn.felt["started_s"])]
     contender, questions = job.contenders[0], job.asked.questions
-    grader = Grader(questions, None, read_reviews(questions, job.folder)[0])
+    grader = Grader(job.project, questions, None, read_reviews(job.project, questions, job.folder)[0])
     about = {"model": " · ".join(filter(None, [contender.name, contender.prompt])), "measured_at": datetime.now(UTC)}
     graded = grader.table(grader.line(contender, turn.request, _unless_cut(turn)) | about for turn in turns)
     of_step = {step.users: {"client_lag_s": fmean(step.lags_s or [0.0]), "capped": step.is_capped} for step in steps}

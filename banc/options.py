@@ -62,6 +62,7 @@ class CallOptions(Options):
     out: PathLike | None = option(None, str, "FOLDER", "the run's folder (default: results/NAME, after the questions)")
     base_url: str | None = option(None, str, "URL", "any OpenAI-compatible server; its key is BANC_API_KEY")
     _: KW_ONLY
+    project: Any = None  # the project's folder; the command starts in it
     system: str | None = option(None, str, "TEXT", "your own system message")
     max_tokens: int | None = option(None, int, "N", "cut each answer after N tokens", least=1)
     timeout_s: float = option(300, float, "S", "hang up after S seconds (default: 300)", least=0.001, most=86_400)
@@ -85,6 +86,7 @@ class RunOptions(Options):
 
     folder: PathLike | None = option(None, str, "FOLDER", "the run (default: results/questions, or the only run)")
     questions: Any = option(None, object, "FILE", "the questions to grade against (default: those that were measured)")
+    project: Any = field(default=None, kw_only=True)  # the project's folder; the command starts in it
 
 
 @dataclass

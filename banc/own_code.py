@@ -11,25 +11,26 @@ from types import ModuleType
 from typing import Any
 
 from banc.errors import BancError
-from banc.files import env_file, project_folder, read_text, resolve
+from banc.files import read_text
+from banc.project import Project
 
 _folders: list[str] = []  # that her code imports from, the latest first
 
 
-def load_function(reference: object) -> Callable[..., Any]:
+def load_function(project: Project, reference: object) -> Callable[..., Any]:
     """Gives the function that "rag.py:repondre" names, from her files as they are now. Only banc.toml may name one."""
     file, _, name = str(reference).rpartition(":")
     if not file.endswith(".py") or not name.isidentifier():
         raise BancError(f'banc.toml: {reference!r} must name a file and a function, as in "rag.py:repondre".')
-    if not (path := resolve(file)).is_file():
+    if not (path := project.resolve(file)).is_file():
         raise BancError(f"banc.toml names {file}, which does not exist: give its path from the project's folder.")
-    _folders[:] = dict.fromkeys([str(path.parent), str(project_folder()), *_folders])
+    _folders[:] = dict.fromkeys([str(path.parent), str(project.folder), *_folders])
     sys.path[:] = [folder for folder in sys.path if folder not in _folders] + _folders
     _forget_modules()
     module = sys.modules[f"banc_{path.stem}"] = ModuleType(f"banc_{path.stem}")
     module.__file__ = str(path)
     try:
-        with as_in_a_script(project_folder()), no_running_loop():
+        with as_in_a_script(project, project.folder), no_running_loop():
             exec(compile(read_text(path), path.name, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise BancError(f"{path.name} cannot be loaded ({type(error).__name__}: {error}): correct it.") from None
@@ -55,11 +56,11 @@ def _forget_modules() -> None:
     importlib.invalidate_caches()
 
 
-def as_in_a_script(folder: Path) -> ExitStack:
+def as_in_a_script(project: Project, folder: Path) -> ExitStack:
     """Exports the variables of `.env` and works from this folder, until the stack that it gives is closed."""
     exported = ExitStack()
     exported.enter_context(chdir(folder))
-    for name, value in env_file().items():
+    for name, value in project.env_file.items():
         if value and name not in os.environ:
             os.environ[name] = value
             exported.callback(os.environ.pop, name, None)

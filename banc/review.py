@@ -16,10 +16,11 @@ import numpy as np
 import pandas as pd
 
 from banc.errors import BancError
-from banc.files import PathLike, resolve
+from banc.files import PathLike
 from banc.grading.registry import rule_for
 from banc.grading.rule import rubric
 from banc.language import clipped
+from banc.project import Project, find_project
 from banc.question import Question
 from banc.questions.load import default_file, load_questions
 from banc.reasoning import split_reasoning
@@ -63,6 +64,7 @@ def record_review(
     note: str = "",
     *,
     folder: PathLike | None = None,
+    project: PathLike | None = None,
 ) -> None:
     """Append to `reviews.jsonl`, beside the question's file. `ok=None` withdraws the review.
 
@@ -70,12 +72,13 @@ def record_review(
     """
     if not isinstance(answer, str) or not (ok is None or isinstance(ok, bool | np.bool_)):
         raise BancError("A review takes the answer's text, then True (right), False (wrong) or None (withdrawn).")
-    answer, stored = split_reasoning(answer)[1], _read_if_changed(folder)
+    found = find_project(project)
+    answer, stored = split_reasoning(answer)[1], _read_if_changed(found, folder)
     if isinstance(question, Mapping):
-        [question] = load_questions([question])
+        [question] = load_questions([question], project=found)
     questions = [question] if isinstance(question, Question) else _with_id(str(question).strip(), answer, stored)
     for each in questions:
-        save_review(each, answer, None if ok is None else bool(ok), str(note))
+        save_review(found, each, answer, None if ok is None else bool(ok), str(note))
     if ok is not None and review_key(questions[0], answer) not in stored.keys:
         warnings.warn(
             f"The review is recorded, but it matches no stored answer to {questions[0].id}, so no score changes. "
@@ -101,26 +104,26 @@ def _with_id(id_: str, answer: str, stored: _Stored) -> list[Question]:
     return list({(review_key(each, answer), each.source and each.source.parent): each for each in found}.values())
 
 
-def _read_if_changed(folder: PathLike | None) -> _Stored:
+def _read_if_changed(project: Project, folder: PathLike | None) -> _Stored:
     """Give what this run holds, or else every run, from memory unless one of their files has changed."""
     global _stored
-    runs: list[Path | None] = [*all_runs(), None] if folder is None else [existing_run(folder)]
-    files = [resolve("banc.toml"), resolve(default_file())]
+    runs: list[Path | None] = [*all_runs(project), None] if folder is None else [existing_run(project, folder)]
+    files = [project.resolve("banc.toml"), project.resolve(default_file(project))]
     files += [path for run in runs if run for path in (run / "run.json", *journal_files(run))]
     if _stored.stamps != (runs, _stamps(*files, *_stored.sources)):
         _stored = _Stored()
         for run in runs:
             try:
-                _add(_stored, run)
+                _add(project, _stored, run)
             except BancError as fault:  # one run in trouble does not stop a review of another
                 _stored.faults.append(str(fault))
         _stored.stamps = runs, _stamps(*files, *_stored.sources)
     return _stored
 
 
-def _add(stored: _Stored, run: Path | None) -> None:
+def _add(project: Project, stored: _Stored, run: Path | None) -> None:
     """Read a run into `stored`. None stands for the default question file, which may not be measured yet."""
-    questions = run_questions(run).questions if run else load_questions()
+    questions = run_questions(project, run).questions if run else load_questions(project=project)
     for question in questions:
         stored.questions[question.id].append(question)
         if source := question.source:
@@ -156,6 +159,7 @@ class Panel:
     def __init__(self, run: Run, sample: int = 40, seed: int = 0) -> None:
         self._questions = {(question.prompt or "", question.id): question for question in run.questions}
         self._df = df = _markable(run.df).fillna({"prompt": ""})
+        self._project = run.project
         self._draw = sample, seed
         self._searched = (df["id"] + " " + df["categorie"] + " " + df["question"]).map(_searchable)
         self._history: list[Any] = []  # each row that was marked, as it was before
@@ -216,7 +220,7 @@ class Panel:
     def _save(self, row: Any, ok: bool | None, note: str) -> str:
         """Save a mark, and say in words what was saved."""
         note = "" if ok is None else note.strip()
-        save_review(self._questions[row.prompt, row.id], row.answer, ok, note)
+        save_review(self._project, self._questions[row.prompt, row.id], row.answer, ok, note)
         same = self._is_same(row)
         self._df.loc[same, "ok"] = self._df.loc[same, "automatic_ok"] if ok is None else ok
         self._df.loc[same, ["reviewed", "note"]] = ok is not None, note

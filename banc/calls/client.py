@@ -16,6 +16,7 @@ from banc.calls.reply import Fault, Reply
 from banc.calls.request import WARM_UP, Contender, Request
 from banc.calls.server import OLLAMA
 from banc.options import MeasureOptions
+from banc.project import find_project
 
 RETRY_WAITS_S = (0.5, 1.0, 2.0)
 OUTAGE_WAITS_S = (2.0, 3.0, 5.0, 5.0, 10.0, 10.0, 10.0, 15.0, 15.0, 15.0, 15.0, 15.0)
@@ -40,7 +41,8 @@ class Client:
 
     def __init__(self, model: Any, base_url: str | None = None, **settings: Any) -> None:
         MeasureOptions(model, base_url=base_url, **settings)
-        self._asker = Asker(find_contender(model, base_url, **settings), Budget(), patient=False)
+        project = find_project(settings.pop("project", None))
+        self._asker = Asker(find_contender(project, model, base_url, **settings), Budget(), patient=False)
 
     def discuter(self, text: str) -> Reply:
         """Ask one question. A failed call is a Reply too, whose status is `error`."""

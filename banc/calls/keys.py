@@ -3,13 +3,13 @@
 import base64
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from banc.errors import BancError
-from banc.files import env_file, setting, variable
+from banc.project import Project
 
 HIDDEN = "[hidden]"
 HOLE = re.compile(r"\$\{(\w+)\}")
@@ -26,12 +26,12 @@ def is_telling(value: str) -> bool:
     return len(value) >= (16 if value.isalpha() else 8)
 
 
-def known_keys() -> dict[str, str]:
+def known_keys(project: Project) -> dict[str, str]:
     """Give the value of each variable that is named like a key, or that banc.toml takes a key from."""
-    variables = env_file() | {name: value for name, value in os.environ.items() if value}
+    variables = project.env_file | {name: value for name, value in os.environ.items() if value}
     named = []
     with suppress(BancError):  # a report needs no banc.toml
-        named = [entry.get("api_key_env") for entry in setting("models").values() if isinstance(entry, dict)]
+        named = [entry.get("api_key_env") for entry in project.setting("models").values() if isinstance(entry, dict)]
     keys = {
         name: (value or "").strip() for name, value in variables.items() if name in named or KEY_VARIABLE.search(name)
     }
@@ -43,14 +43,13 @@ def holes(*templates: Any) -> list[str]:
     return list(dict.fromkeys(HOLE.findall(repr(templates))))
 
 
-def expanded(template: Any, value_of: Callable[[str], str] = variable) -> Any:
+def expanded(template: Any, value_of: Callable[[str], str]) -> Any:
     """Replace each ${NAME} by its value, at any depth."""
     return map_texts(template, lambda _, text: HOLE.sub(lambda hole: value_of(hole[1]), text))
 
 
-def without_keys(fields: dict[str, Any]) -> dict[str, Any]:
+def without_keys(fields: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:
     """Give `extra` or `headers` with a mask in place of each key that is written out."""
-    keys = known_keys().values() if fields else ()
 
     def masked(field: str, text: str) -> str:
         is_key = not HOLE.search(text) and (_KEY_FIELD.search(field) or _KEY_SHAPE.match(text))
@@ -101,17 +100,17 @@ _KEY_PARAMETER = re.compile(
 _LOGIN = re.compile(r"(?<=://)[^/?#]*(?=@)")
 
 
-def public_address(base_url: str) -> str:
+def public_address(project: Project, base_url: str) -> str:
     """Give the address as a run stores it: host, port, path, and the query items that are written out."""
-    keys = known_keys()
+    keys = known_keys(project)
     _refuse_keys(base_url, keys)
 
     def public_value(name: str) -> str:
         if name in keys or KEY_VARIABLE.search(name):
             return "hidden"
-        if not variable(name):
+        if not project.variable(name):
             raise BancError(f"The address needs the variable {name}: set it in the environment or in .env.")
-        return variable(name)
+        return project.variable(name)
 
     head, _, query = base_url.strip().partition("#")[0].partition("?")
     parts = _parsed(expanded(_LOGIN.sub("", head), public_value))
@@ -122,25 +121,25 @@ def public_address(base_url: str) -> str:
     ).geturl()
 
 
-def whole_url(base_url: str, path: str = "chat/completions") -> str:
+def whole_url(project: Project, base_url: str, path: str = "chat/completions") -> str:
     """Give the URL to call, keys included. A `path` that starts with a slash goes beside /v1, any other under it."""
+
+    def quoted(name: str) -> str:
+        return quote(project.variable(name), safe="")
+
     head, _, query = base_url.strip().partition("#")[0].partition("?")
-    parts = _parsed(expanded(_LOGIN.sub(lambda login: expanded(login[0], _quoted), head)))
+    parts = _parsed(expanded(_LOGIN.sub(lambda login: expanded(login[0], quoted), head), project.variable))
     path = parts.path.removesuffix("/v1") + path if path.startswith("/") else f"{parts.path}/{path}"
-    return parts._replace(path=path, query="&".join(filter(None, [parts.query, expanded(query, _quoted)]))).geturl()
+    return parts._replace(path=path, query="&".join(filter(None, [parts.query, expanded(query, quoted)]))).geturl()
 
 
-def url_secrets(base_url: str) -> list[str]:
+def url_secrets(project: Project, base_url: str) -> list[str]:
     """List all that variables give to the query and the login, which travels in base 64."""
-    parts = urlsplit(whole_url(base_url))
+    parts = urlsplit(whole_url(project, base_url))
     values = [item.rpartition("=")[2] for item in parts.query.split("&") if item not in base_url]
     if login := parts.netloc.rpartition("@")[0]:
         values += [login.rpartition(":")[2], base64.b64encode(unquote(login).encode()).decode()]
     return [unquote(value) for value in values if value]
-
-
-def _quoted(name: str) -> str:
-    return quote(variable(name), safe="")
 
 
 def _parsed(url: str) -> SplitResult:

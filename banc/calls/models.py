@@ -9,18 +9,20 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from banc.calls.keys import HIDDEN, KEY_VARIABLE, expanded, holes, public_address, without_keys
+from banc.calls.keys import HIDDEN, KEY_VARIABLE, expanded, holes, known_keys, public_address, without_keys
 from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider
 from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
 from banc.calls.server import ChatServer
 from banc.errors import BancError, check_number
-from banc.files import digest, project_folder, resolve, setting, shown, variable
+from banc.files import digest
 from banc.own_code import load_function
+from banc.project import Project
 
 EMBEDDED_MAX_TOKENS = 96  # small models loop
 
 
 def find_contender(
+    project: Project,
     model: str | Callable[..., Any],
     base_url: str | None = None,
     *,
@@ -37,18 +39,18 @@ def find_contender(
     for label in (typed, name or typed):
         if not isinstance(label, str) or not label.strip() or not label.isprintable():
             raise BancError(f"A model's name is one line of text, such as 'ollama:gemma3:4b', not {label!r}.")
-    entry = {} if callable(model) else model_entry(typed)
+    entry = {} if callable(model) else model_entry(project, typed)
     concurrency = entry.get("concurrency", 1) if concurrency is None else concurrency
 
     if callable(model):
-        found = _of_function(model, f"{typed}()", None, Path.cwd())
+        found = _of_function(project, model, f"{typed}()", None, Path.cwd())
     elif "function" in entry:
-        function = load_function(entry["function"])
-        found = _of_function(function, entry["function"], entry.get("version"), project_folder())
+        function = load_function(project, entry["function"])
+        found = _of_function(project, function, entry["function"], entry.get("version"), project.folder)
     elif "answers" in entry:
-        found, system = _of_answers(resolve(entry["answers"]), read_answers), None
+        found, system = _of_answers(project, project.resolve(entry["answers"]), read_answers), None
     else:
-        found = _of_server(typed, entry, base_url, max_tokens or entry.get("max_tokens"))
+        found = _of_server(project, typed, entry, base_url, max_tokens or entry.get("max_tokens"))
     return replace(
         found,
         name=name or typed,
@@ -61,18 +63,18 @@ def find_contender(
     )
 
 
-def shares_address(judge_name: str, contender: Contender) -> bool:
+def shares_address(project: Project, judge_name: str, contender: Contender) -> bool:
     """Whether a `base_url` given for the contender is meant for the judge too: it has none, or the same provider."""
-    entry = model_entry(judge_name)
+    entry = model_entry(project, judge_name)
     has_its_own = entry.keys() & {"base_url", "function", "answers"}
     return not has_its_own and _split(entry.get("model", judge_name))[0] in (None, contender.provider)
 
 
-def current_price(contender: Contender) -> dict[str, Any]:
+def current_price(project: Project, contender: Contender) -> dict[str, Any]:
     """Gives the price that banc.toml states now, else the one that it stated when the model was measured."""
     typed = contender.entry or contender.name
     try:
-        entry = model_entry(typed)
+        entry = model_entry(project, typed)
         model = _split(entry.get("model", typed))[1]
     except BancError:  # a run opens whatever the state of banc.toml
         return contender.price
@@ -80,19 +82,21 @@ def current_price(contender: Contender) -> dict[str, Any]:
     return stated_price(entry) if is_same and "input_price" in entry else contender.price
 
 
-def _of_function(function: Callable[..., Any], address: str, version: object, folder: Path) -> Contender:
+def _of_function(
+    project: Project, function: Callable[..., Any], address: str, version: object, folder: Path
+) -> Contender:
     """Without a stated version, nothing tells whether the function has changed: a new one asks it afresh."""
     from banc.calls.own_targets import Function  # it imports asyncio, which a server has no use for
 
-    target = Function(function, address, folder)
+    target = Function(project, function, address, folder)
     version = uuid.uuid4().hex if version is None else f"stated {version}"
     return Contender("", address, address, version=version, by_id="question" in target.takes, target=target)
 
 
-def _of_answers(path: Path, read_answers: Callable[[Path], Any] | None) -> Contender:
+def _of_answers(project: Project, path: Path, read_answers: Callable[[Path], Any] | None) -> Contender:
     from banc.calls.own_targets import AnswersFile
 
-    name = shown(path)
+    name = project.shown(path)
     if not read_answers:
         raise BancError(f"{name} is a file of answers, which takes no new question: name a server or a function.")
     if not path.is_file():
@@ -104,39 +108,45 @@ def _of_answers(path: Path, read_answers: Callable[[Path], Any] | None) -> Conte
     return Contender("", name, name, version=file.version, is_imported=True, target=file)
 
 
-def _of_server(typed: str, entry: dict[str, Any], base_url: str | None, max_tokens: int | None) -> Contender:
+def _of_server(
+    project: Project, typed: str, entry: dict[str, Any], base_url: str | None, max_tokens: int | None
+) -> Contender:
     prefix, model = _split(entry.get("model", typed))
     provider, extra, headers = PROVIDERS.get(prefix or "", ANY_SERVER), entry.get("extra", {}), entry.get("headers", {})
-    settings = {"model": model, "extra": extra, "variables": _variables_digest(extra), "provider": prefix}
+    settings = {"model": model, "extra": extra, "variables": _variables_digest(project, extra), "provider": prefix}
     if prefix == "local":
-        target = ChatServer(typed, provider, None, variables=holes(extra))
+        target = ChatServer(project, typed, provider, None, variables=holes(extra))
         return Contender("", provider.url, max_tokens=max_tokens or EMBEDDED_MAX_TOKENS, target=target, **settings)
 
-    url, key_env = _url_and_key(typed, entry, provider, base_url)
-    address, variables = public_address(url), holes(url, headers, extra)
-    _refuse_borrowed_keys(typed, [key_env, *variables], address)
-    own = base_url and holes(headers, extra) and (entry.get("base_url") or _own_url(provider))
-    if own and urlsplit(public_address(own))[:2] != urlsplit(address)[:2]:
+    url, key_env = _url_and_key(project, typed, entry, provider, base_url)
+    address, variables = public_address(project, url), holes(url, headers, extra)
+    _refuse_borrowed_keys(project, typed, [key_env, *variables], address)
+    own = base_url and holes(headers, extra) and (entry.get("base_url") or _own_url(project, provider))
+    if own and urlsplit(public_address(project, own))[:2] != urlsplit(address)[:2]:
         raise BancError(
             f"[models.{typed}] sends {holes(headers, extra)[0]} to its own address alone: "
             "leave base_url (--base-url) out, or describe the other server in banc.toml."
         )
     is_optional = base_url or (provider.self_hosted and "api_key_env" not in entry)
     needed = [key_env] if key_env and not is_optional else []
-    target = ChatServer(typed, provider, url, key_env, headers, needed + variables)
+    target = ChatServer(project, typed, provider, url, key_env, headers, needed + variables)
     # A header that is written out may choose the model, as a query item may.
     written = {header: value for header, value in headers.items() if not holes(value)}
     version = digest(written) if written else None
     return Contender("", address, max_tokens=max_tokens, version=version, target=target, **settings)
 
 
-def _variables_digest(extra: dict[str, Any]) -> str | None:
+def _variables_digest(project: Project, extra: dict[str, Any]) -> str | None:
     """Gives a digest of `extra` with its variables filled in, which a change of key leaves as it is."""
-    values = {name: HIDDEN if KEY_VARIABLE.search(name) else variable(name) for name in holes(extra)}
-    return digest(without_keys(expanded(extra, values.__getitem__))) if values and all(values.values()) else None
+    values = {name: HIDDEN if KEY_VARIABLE.search(name) else project.variable(name) for name in holes(extra)}
+    if not (values and all(values.values())):
+        return None
+    return digest(without_keys(expanded(extra, values.__getitem__), known_keys(project).values()))
 
 
-def _url_and_key(typed: str, entry: dict[str, Any], provider: Provider, base_url: str | None) -> tuple[str, str | None]:
+def _url_and_key(
+    project: Project, typed: str, entry: dict[str, Any], provider: Provider, base_url: str | None
+) -> tuple[str, str | None]:
     """Gives the server's address and the variable of its key. Each key has one destination."""
     if base_url:
         return str(base_url), ANY_SERVER.key_env
@@ -147,7 +157,7 @@ def _url_and_key(typed: str, entry: dict[str, Any], provider: Provider, base_url
             f"No address is known for the model {typed!r}. Write provider:name with one of {', '.join(PROVIDERS)}; "
             "or give base_url (--base-url); or describe it in banc.toml."
         )
-    return _own_url(provider), entry.get("api_key_env", provider.key_env)
+    return _own_url(project, provider), entry.get("api_key_env", provider.key_env)
 
 
 def _split(name: str) -> tuple[str | None, str]:
@@ -159,10 +169,10 @@ def _split(name: str) -> tuple[str | None, str]:
     return prefix, model
 
 
-def _own_url(provider: Provider) -> str:
+def _own_url(project: Project, provider: Provider) -> str:
     if provider is not PROVIDERS["azure"]:
         return provider.url
-    if not (resource := variable("AZURE_OPENAI_ENDPOINT")):
+    if not (resource := project.variable("AZURE_OPENAI_ENDPOINT")):
         raise BancError(
             "Azure needs AZURE_OPENAI_ENDPOINT (https://RESOURCE.openai.azure.com) and AZURE_OPENAI_API_KEY: "
             "set them in the environment or in .env."
@@ -170,10 +180,10 @@ def _own_url(provider: Provider) -> str:
     return provider.url.format(AZURE_OPENAI_ENDPOINT=resource.rstrip("/").removesuffix("/openai/v1"))
 
 
-def _refuse_borrowed_keys(typed: str, variables: list[str | None], address: str) -> None:
+def _refuse_borrowed_keys(project: Project, typed: str, variables: list[str | None], address: str) -> None:
     for owner, provider in PROVIDERS.items():
         is_its_key = provider.key_env in variables and not provider.self_hosted
-        if is_its_key and urlsplit(_own_url(provider))[:2] != urlsplit(address)[:2]:
+        if is_its_key and urlsplit(_own_url(project, provider))[:2] != urlsplit(address)[:2]:
             raise BancError(
                 f"{typed}: {provider.key_env} goes to {owner}'s own address alone. "
                 "Put this server's key in a variable of its own, and name that one."
@@ -192,9 +202,9 @@ _FOR_A_SERVER = {"model", "base_url", "api_key_env", "headers", "extra", "max_to
 _NEEDED_FOR_A_PRICE = {"input_price", "output_price", "currency"}
 
 
-def model_entry(name: str) -> dict[str, Any]:
+def model_entry(project: Project, name: str) -> dict[str, Any]:
     """Gives the model's table of banc.toml, checked, or an empty one. A fault in another table does not matter."""
-    models = setting("models")
+    models = project.setting("models")
     if not all(isinstance(entry, dict) for entry in models.values()):
         raise BancError("banc.toml: put each setting of a model under its own [models.NAME] table.")
     if "." in name and name not in models and name.partition(".")[2] in models.get(name.partition(".")[0], {}):
@@ -202,7 +212,7 @@ def model_entry(name: str) -> dict[str, Any]:
     entry: dict[str, Any] = models.get(name, {})
     try:
         _check_kinds(entry)
-        _check_together(entry)
+        _check_together(project, entry)
     except BancError as error:
         raise BancError(f"banc.toml, [models.{name}]: {error}") from None
     return entry
@@ -231,7 +241,7 @@ def _check_kinds(entry: dict[str, Any]) -> None:
         raise BancError("`extra` holds a value that JSON lacks, such as a date: put it in quotes.") from None
 
 
-def _check_together(entry: dict[str, Any]) -> None:
+def _check_together(project: Project, entry: dict[str, Any]) -> None:
     """Refuses settings that exclude or need each other, and a key that is written out."""
     for own, other in (("function", "answers"), ("answers", "system")):
         if own in entry and (useless := entry.keys() & {other, *_FOR_A_SERVER}):
@@ -245,7 +255,7 @@ def _check_together(entry: dict[str, Any]) -> None:
     if reserved := entry.get("extra", {}).keys() & {"model", "messages"}:
         raise BancError(f"`extra` cannot set `{min(reserved)}`: remove it.")
     for table in ("extra", "headers"):
-        for field, masked in without_keys(entry.get(table, {})).items():
+        for field, masked in without_keys(entry.get(table, {}), known_keys(project).values()).items():
             if masked != entry[table][field]:
                 raise BancError(
                     f"`{table}` holds a key in `{field}`. Put it in .env as MY_KEY=…, and write ${{MY_KEY}} here."

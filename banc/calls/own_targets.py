@@ -21,6 +21,7 @@ from banc.calls.stream import first_answer_s
 from banc.errors import BancError
 from banc.files import digest
 from banc.own_code import as_in_a_script, no_running_loop
+from banc.project import Project
 from banc.question import Question
 from banc.reasoning import split_reasoning
 
@@ -28,7 +29,7 @@ from banc.reasoning import split_reasoning
 class Function:
     may_cut_prompts = False
 
-    def __init__(self, function: Callable[..., Any], name: str, folder: Path) -> None:
+    def __init__(self, project: Project, function: Callable[..., Any], name: str, folder: Path) -> None:
         signature = inspect.signature(function)
         first, *others = list(signature.parameters) or [""]
         self.takes = [other for other in others if other in ("messages", "question")]
@@ -40,7 +41,8 @@ class Function:
                 "but for `messages` and `question`."
             ) from None
         self._function, self._name, self._messages_first = function, name, first == "messages"
-        self._keys, self._closed_at = list(known_keys().values()), 0.0
+        self._keys, self._closed_at = list(known_keys(project).values()), 0.0
+        self._project = project
         self._folder = folder  # that its relative paths start from
         self._lock, self._calls_inside = threading.Lock(), 0
 
@@ -81,7 +83,7 @@ class Function:
         """The working folder and the variables are the whole process's, so the last thread out restores them."""
         with self._lock:
             if not self._calls_inside:
-                self._restore = as_in_a_script(self._folder)
+                self._restore = as_in_a_script(self._project, self._folder)
             self._calls_inside += 1
         try:
             yield

@@ -8,7 +8,7 @@ from typing import Any
 
 from banc.calls.keys import without_keys
 from banc.calls.request import SYSTEM, TIMEOUT_S, WARM_UP, Contender, Request
-from banc.language import _, clipped
+from banc.message import _, clipped
 
 
 @dataclass(frozen=True)
@@ -169,13 +169,15 @@ NOTES = {  # messages
 FORMAT_1 = {note: code for code, note in NOTES.items()}  # that format stored the English notes
 
 
-def describe(contender: Contender, codes: Collection[str], served_model: str | None) -> list[str]:
+def describe(
+    contender: Contender, codes: Collection[str], served_model: str | None, keys: Collection[str] = ()
+) -> list[str]:
     """Give the short notes, shown beside a score, on how a contender left the common protocol."""
-    notes = [_(NOTES[code]) for code in codes if code in NOTES]
+    notes: list[str] = [_(NOTES[code]) for code in codes if code in NOTES]
     is_deployment = contender.provider == "azure" or ".azure.com/" in contender.address  # its name is free
     if served_model and not is_deployment and not is_same_model(contender.model, served_model):
         notes.append(_("answered by {model}", model=served_model))
-    for name, value in without_keys(contender.extra).items():
+    for name, value in without_keys(contender.extra, keys).items():
         notes.append(f"{name} = {clipped(json.dumps(value, ensure_ascii=False), 60)}")
     if contender.system != SYSTEM:
         notes.append(_("own system message") if contender.system else _("no system message"))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from banc.calls.request import Request
-from banc.language import _
+from banc.message import _
 
 # The sentence for each code, by kind of fault, with the holes `detail` and `name`.
 _SENTENCES = {  # messages
@@ -95,7 +95,7 @@ FAULTS["web_page"], FAULTS["dropped"] = FAULTS["not_a_completion"], FAULTS["unfi
 
 @dataclass(frozen=True)
 class Fault:
-    """Why a call failed. As a text, it says so in the report's language, and names the fix."""
+    """Why a call failed. Its message says so, and names the fix."""
 
     code: str
     detail: str = ""  # the words of the server or of the exception, on one line and without any key
@@ -108,6 +108,10 @@ class Fault:
         return FAULTS[self.code][0]
 
     def __str__(self) -> str:
+        return str.__str__(self.message)
+
+    @property
+    def message(self) -> str:
         said = re.match(r"(?P<status>HTTP \d+): (?P<words>.+)", self.detail)
         detail = _("{status}: “{words}”", **said.groupdict()) if said else self.detail
         return _(FAULTS[self.code][1], detail=detail, name=self.name)

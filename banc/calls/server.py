@@ -25,8 +25,9 @@ from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.calls.stream import read_reply
 from banc.errors import BancError
-from banc.files import digest, variable
+from banc.files import digest
 from banc.garbage import collector_paused
+from banc.project import Project
 from banc.question import Question
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class ChatServer:
 
     def __init__(
         self,
+        project: Project,
         name: str,
         provider: Provider,
         url: str | None,
@@ -50,9 +52,9 @@ class ChatServer:
     ) -> None:
         """With no `url`, it starts the embedded server. `variables` are those that must be set."""
         self.may_cut_prompts = provider.self_hosted or provider is ANY_SERVER
-        self._name, self._provider, self._url = name, provider, url
+        self._project, self._name, self._provider, self._url = project, name, provider, url
         self._key_env, self._headers, self._needed = key_env, headers or {}, variables
-        self._values = {name: variable(name) for name in (key_env, *variables) if name}
+        self._values = {name: project.variable(name) for name in (key_env, *variables) if name}
         self._secrets: list[str] = []
         self._cures: set[tuple[str, str]] = set()  # that have worked, each with the schema that it is for
         self._enquired: dict[str, bytes] = {}
@@ -101,11 +103,13 @@ class ChatServer:
         """Give the transport, which the first call opens."""
         with self._lock:
             if not self._transport:
-                url = self._url or self._opened.enter_context(local.serving(model))
+                url = self._url or self._opened.enter_context(local.serving(model, self._project.resolve(model)))
                 # What a variable gives to the host or the path is public, unless it is a key.
-                public = set(holes(url)) - known_keys().keys()
-                self._secrets = [value for name, value in self._values.items() if name not in public] + url_secrets(url)
-                self._transport = self._opened.enter_context(self._open(whole_url(url)))
+                public = set(holes(url)) - known_keys(self._project).keys()
+                self._secrets = [value for name, value in self._values.items() if name not in public] + url_secrets(
+                    self._project, url
+                )
+                self._transport = self._opened.enter_context(self._open(whole_url(self._project, url)))
             return self._transport
 
     def _open(self, url: str) -> "closing[Transport]":
@@ -113,8 +117,8 @@ class ChatServer:
 
         key, key_header = self._values.get(self._key_env or ""), self._provider.key_header
         signed = {key_header or "Authorization": key if key_header else f"Bearer {key}"} if key else {}
-        headers = {header: expanded(value.strip()) for header, value in self._headers.items()}
-        return closing(Transport(url, signed | headers))
+        headers = {header: expanded(value.strip(), self._project.variable) for header, value in self._headers.items()}
+        return closing(Transport(self._project, url, signed | headers))
 
     def _unread_part(self, request: Request, reply: Reply) -> Fault | None:
         """Find out whether Ollama answered without the images, or llama.cpp without the tools, as they silently do."""
@@ -133,7 +137,7 @@ class ChatServer:
     def _enquire(self, path: str, **body: Any) -> bytes:
         """Post once to one of the server's own paths, which runs no model."""
         if not self._enquired.get(path):
-            with self._open(whole_url(self._url or "", path)) as transport:
+            with self._open(whole_url(self._project, self._url or "", path)) as transport:
                 exchange = transport.post(body, _ENQUIRY_S)
             self._enquired[path] = b"".join(exchange.blocks) if exchange.status == 200 else b""
         return self._enquired[path]

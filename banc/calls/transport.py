@@ -24,7 +24,7 @@ from urllib3.connection import HTTPConnection
 
 from banc.calls.keys import LOOPBACK
 from banc.errors import BancError
-from banc.files import env_file, resolve, variable
+from banc.project import Project
 
 CONNECT_TIMEOUT_S = 5.0
 MAX_REPLY_BYTES = 32_000_000  # some 100,000 streamed tokens
@@ -138,12 +138,12 @@ class Transport:
     It follows no redirect, keeps no cookie and reads no `.netrc`, so a key goes to this address alone.
     """
 
-    def __init__(self, url: str, headers: dict[str, str]) -> None:
+    def __init__(self, project: Project, url: str, headers: dict[str, str]) -> None:
         usual = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "banc"}
         self._request: Any = requests.Request("POST", url, usual | headers).prepare()
         del self._request.headers["Content-Length"]
-        self._proxies = {} if urlsplit(url).hostname in LOOPBACK else _proxies(url)
-        self._authorities = _authorities() if "https:" in f"{url} {select_proxy(url, self._proxies)}" else []
+        self._proxies = {} if urlsplit(url).hostname in LOOPBACK else _proxies(project, url)
+        self._authorities = _authorities(project) if "https:" in f"{url} {select_proxy(url, self._proxies)}" else []
         self._idle: list[HTTPConnection] = []
         self._in_flight: set[_Call] = set()
         self._closed = threading.Event()
@@ -229,20 +229,20 @@ class Transport:
                     call.hang_up()
 
 
-def _proxies(url: str) -> dict[str, str]:
+def _proxies(project: Project, url: str) -> dict[str, str]:
     """Give the proxies of the environment or the system, else those of `.env`."""
     in_file = {
         name.lower().removesuffix("_proxy"): value
-        for name, value in env_file().items()
+        for name, value in project.env_file.items()
         if value and name.lower().endswith("_proxy")
     }
-    no_proxy = variable("no_proxy") or variable("NO_PROXY") or None
+    no_proxy = project.variable("no_proxy") or project.variable("NO_PROXY") or None
     return {} if should_bypass_proxies(url, no_proxy) else in_file | get_environ_proxies(url, no_proxy)
 
 
-def _authorities() -> list[Path]:
+def _authorities(project: Project) -> list[Path]:
     """Give the files of certificates that the variables name, and refuse one that cannot be read."""
-    paths = {name: resolve(variable(name)) for name in _CERTIFICATE_VARIABLES if variable(name)}
+    paths = {name: project.resolve(project.variable(name)) for name in _CERTIFICATE_VARIABLES if project.variable(name)}
     for name, path in paths.items():
         try:
             _tls_context([path])

@@ -12,9 +12,9 @@ from banc.calls.cost import check_prices, tariff
 from banc.cli.kernel import Kernel, notebook_path, started_kernel
 from banc.cli.project import STARTER, read_notebook
 from banc.errors import DONE, INCOMPLETE, BancError, refuse_faults
-from banc.files import portable, resolve, setting
 from banc.notebook import values_set
 from banc.options import LoadNotebookOptions, MeasureOptions, ReportOptions
+from banc.project import find_project
 from banc.question import Question
 from banc.questions.check import check_questions
 from banc.runs.folder import baseline_folders, read_questions
@@ -42,7 +42,7 @@ def run(names: list[str], dry_run: bool, **flags: Any) -> int:
     with started_kernel() as kernel:
         jobs = _jobs(options, flags)
         measured, is_complete = _measure_each(kernel, measure_notebook, jobs)
-        own = {"folder": portable(jobs[0].folder), "questions": None, "measured": measured or None}
+        own = {"folder": find_project().portable(jobs[0].folder), "questions": None, "measured": measured or None}
         try:
             status = _render(kernel, report_notebook, flags | own)
         except BancError as error:  # as when no model answered
@@ -84,29 +84,33 @@ def load(dry_run: bool, **flags: Any) -> int:
     if executed.failure:
         print(f"banc: {executed.failure}", file=sys.stderr)
         return INCOMPLETE
-    stored = resolve(executed.finding["file"])
+    stored = find_project().resolve(executed.finding["file"])
     executed.save(stored.with_suffix(".ipynb"))
     write_page(executed.notebook, stored.with_suffix(".html"))
-    print(f"\n{executed.finding['summary']}\nReport: {portable(stored.with_suffix('.html'))}")
+    print(f"\n{executed.finding['summary']}\nReport: {find_project().portable(stored.with_suffix('.html'))}")
     return int(executed.finding["status"])
 
 
 def _saved_name(questions: str | None) -> str | None:
     """Gives the file's path from the project's folder, since parameters are saved in notebooks that get shared."""
-    return portable(resolve(questions)) if questions and questions not in setting("questions") else questions
+    return (
+        find_project().portable(find_project().resolve(questions))
+        if questions and questions not in find_project().setting("questions")
+        else questions
+    )
 
 
 def _check(questions: list[Question]) -> None:
-    findings = check_questions(questions)
+    findings = check_questions(questions, find_project())
     refuse_faults(findings.faults)
     for note in findings.notes:
         print(note)
 
 
 def _jobs(options: list[MeasureOptions], report_flags: dict[str, Any]) -> list[Job]:
-    asked = read_questions(options[0].questions)
+    asked = read_questions(find_project(), options[0].questions)
     _check(asked.questions)
-    jobs = [prepare(each, asked) for each in options]
+    jobs = [prepare(find_project(), each, asked) for each in options]
     if options[0].budget is not None:
         check_prices([job.contenders[0] for job in jobs] + [job.judge for job in jobs if job.judge])
     _check_report(jobs, report_flags)
@@ -124,7 +128,7 @@ def _check_report(jobs: list[Job], flags: dict[str, Any]) -> None:
         elif cell["cell_type"] == "code" and cell["source"] not in shipped:
             own_code += re.sub("#.*", "", "".join(cell["source"])) + "\n"
     options, folder, questions = ReportOptions(**saved | flags), jobs[0].folder, jobs[0].asked.questions
-    baseline_folders(folder, options)  # for its refusals
+    baseline_folders(find_project(), folder, options)  # for its refusals
     currencies = {price["currency"] for job in jobs if (price := tariff(job.contenders[0]))} - {None}
     if options.max_cost is not None and len(currencies) > 1:
         raise BancError("max_cost cannot compare prices in several currencies: state them all in one, in banc.toml.")
@@ -150,7 +154,7 @@ def _measure_each(kernel: Kernel, source: Path, jobs: list[Job]) -> tuple[list[s
         options = job.options
         # Every parameter is passed, so that a value left in a saved notebook never steers a batch.
         parameters = vars(options) | {
-            "out": portable(job.folder),
+            "out": find_project().portable(job.folder),
             "judge": options.judge if job is jobs[-1] else None,  # once, when every model's answers are in
             "max_calls": options.max_calls and int(max(0, options.max_calls - calls)),
             "budget": options.budget and max(0.0, options.budget - spent),
@@ -175,12 +179,12 @@ def _render(kernel: Kernel, source: Path, parameters: dict[str, Any]) -> int:
         raise BancError(executed.failure)
     from banc.report.page import write_page
 
-    folder = resolve(executed.finding["folder"])
+    folder = find_project().resolve(executed.finding["folder"])
     executed.save(folder / "report.ipynb")
     write_page(executed.notebook, folder / "report.html")
     if (table := folder / "resultats.md").is_file():
         print(f"\n{table.read_text(encoding='utf-8')}")
-    print(f"Report: {portable(folder / 'report.html')}")
+    print(f"Report: {find_project().portable(folder / 'report.html')}")
     if executed.finding["status"]:
         print(f"banc: {executed.finding['message']}", file=sys.stderr)
     return int(executed.finding["status"])

@@ -16,7 +16,8 @@ from jupyter_client.manager import KernelManager
 
 from banc.cli.project import STARTER, read_notebook, write_notebook
 from banc.errors import BancError
-from banc.files import FINDING_FILE, IN_A_TERMINAL, project_folder, resolve, shown
+from banc.files import FINDING_FILE, IN_A_TERMINAL
+from banc.project import find_project
 
 _READY_S = 120
 # Run while the command checks its input. Collecting garbage less often shortens a large run.
@@ -39,12 +40,13 @@ class Executed:
 
 def notebook_path(name: str) -> Path:
     """Gives the project's notebook of this name, or the packaged one if the project has none."""
-    packaged, own = STARTER / "notebooks" / name, resolve(Path("notebooks", name))
+    packaged, own = STARTER / "notebooks" / name, find_project().resolve(Path("notebooks", name))
     if not own.is_file():
         return packaged
     if read_notebook(own)["metadata"].get("banc") != read_notebook(packaged)["metadata"]["banc"]:
         raise BancError(
-            f"{shown(own)} is from another version of banc. Run `banc init --update`, which keeps it beside the new."
+            f"notebooks/{name} is from another version of banc. "
+            "Run `banc init --update`, which keeps it beside the new."
         )
     return own
 
@@ -116,7 +118,7 @@ class Kernel:
         if sys.stderr.isatty():
             environment[IN_A_TERMINAL] = "1"
         self._manager.start_kernel(
-            cwd=str(project_folder()),
+            cwd=str(find_project().folder),
             env=environment,
             extra_arguments=[
                 "--log-level=ERROR",
@@ -132,7 +134,7 @@ class Kernel:
         if not self._manager.is_alive():
             self.stop()
             self._start()
-        code = _EMPTY.format(folder=str(project_folder()))
+        code = _EMPTY.format(folder=str(find_project().folder))
         self._own_client.execute(code, silent=True, reply=True, timeout=_READY_S)
 
 

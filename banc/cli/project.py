@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from banc.errors import DONE, REFUSED, BancError
-from banc.files import refusing_disk_faults, resolve, shown, write_whole
+from banc.files import refusing_disk_faults, write_whole
+from banc.project import find_project
 from banc.questions.check import check_questions, extracted_text
 from banc.questions.load import load_questions
 
@@ -17,15 +18,16 @@ STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.
 
 
 def check(file: str | None = None, documents: bool = False) -> int:
-    questions = load_questions(file)
-    findings = check_questions(questions)
-    print(f"Read {shown(questions[0].source or Path())}.")
+    project = find_project()
+    questions = load_questions(file, project=project)
+    findings = check_questions(questions, project)
+    print(f"Read {project.shown(questions[0].source or Path())}.")
     print(f"{extracted_text(questions)}\n\n{findings}" if documents else findings)
     return REFUSED if findings.faults else DONE
 
 
 def init(folder: str, xlsx: bool, hard: bool, update: bool) -> int:
-    root = resolve(folder)
+    root = find_project().resolve(folder)
     with refusing_disk_faults(root):
         root.mkdir(parents=True, exist_ok=True)
         _keep_keys_out_of_git(root / ".gitignore")
@@ -94,7 +96,7 @@ def read_notebook(path: Path) -> Any:
             return notebook
     except (OSError, ValueError, LookupError, TypeError):
         pass
-    raise BancError(f"{shown(path)} is not a valid notebook: `banc init --update` replaces it.")
+    raise BancError(f"{path.name} is not a valid notebook: `banc init --update` replaces it.")
 
 
 def write_notebook(path: Path, notebook: Any) -> None:

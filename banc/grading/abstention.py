@@ -6,7 +6,7 @@ from banc.grading import vocabulary as w
 from banc.grading.mentions import CITATION, asked, stems
 from banc.grading.rule import Rule, Verdict, excerpt
 from banc.grading.typography import BOLD, plain
-from banc.language import _
+from banc.message import _
 from banc.question import Question, with_document
 
 MAX_CHARS = 3000  # a refusal is short

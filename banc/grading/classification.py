@@ -10,7 +10,7 @@ from banc.grading.labels import Labels, are_labels, label_finder, label_key, lab
 from banc.grading.mentions import Mention, Reading, has_negative_verb, is_negated_as_asked, read_answer, stands
 from banc.grading.rule import Finding, Rule, Verdict, excerpt
 from banc.grading.typography import BOLD, BOX_START, plain
-from banc.language import _
+from banc.message import _
 from banc.question import Question
 
 

@@ -23,7 +23,7 @@ from banc.grading.mentions import (
 )
 from banc.grading.rule import Verdict, excerpt
 from banc.grading.typography import BOLD, BOX_END, BOX_START, plain
-from banc.language import _
+from banc.message import _
 
 Preference = Callable[[Mention], int]  # the values that score highest are kept
 

@@ -9,7 +9,8 @@ from banc.grading.abstention import is_abstention
 from banc.grading.registry import RULES, rule_for
 from banc.grading.rule import Calls, Rule, Verdict, failure
 from banc.grading.validation import as_question
-from banc.language import _
+from banc.message import _
+from banc.project import find_project
 from banc.question import Question
 from banc.reasoning import split_reasoning
 
@@ -22,7 +23,7 @@ def grade(
         question = as_question(question)
     if not isinstance(text, str):
         raise BancError(f"The answer to grade must be a text, not {type(text).__name__}; for a Reply, pass its `text`.")
-    rule = rule or rule_for(question.type)
+    rule = rule or RULES.get(question.type) or rule_for(question.type, find_project())
     reasoning, answer = split_reasoning(text)
     if rule.grade_calls and calls is not None and (calls or answer):
         verdict = rule.grade_calls(question, answer, calls)

@@ -14,7 +14,7 @@ from banc.grading.mentions import Asked, Mention, Reader, asked, stems
 from banc.grading.rule import Rule, Verdict
 from banc.grading.typography import BOLD
 from banc.grading.vocabulary import ORDINAL, SPELLED, spelled_value
-from banc.language import filled
+from banc.message import filled
 from banc.question import Question
 
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)

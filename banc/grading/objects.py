@@ -12,7 +12,7 @@ from banc.grading.mentions import own_answer
 from banc.grading.numbers import is_number, is_same_number
 from banc.grading.rule import Rule, Verdict, excerpt, failure
 from banc.grading.typography import typed
-from banc.language import _, ngettext
+from banc.message import _, ngettext
 from banc.question import Question
 
 # A brace that opens an object, well written or not; `{ville}` in the prose does not.

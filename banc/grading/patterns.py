@@ -12,7 +12,7 @@ from banc.grading.commitment import decide
 from banc.grading.mentions import Mention, Reader, asked, own_answer
 from banc.grading.rule import Rule, Verdict, excerpt, failure, is_text
 from banc.grading.typography import KEYBOARD, composed, plain, typed, undecorated
-from banc.language import _
+from banc.message import _
 from banc.question import Question
 
 TIME_LIMIT_S = 1.0

@@ -6,7 +6,6 @@ from functools import cache
 from typing import NoReturn
 
 from banc.errors import BancError
-from banc.files import setting
 from banc.grading.abstention import ABSTENTION
 from banc.grading.classification import CONTIENT, LISTE
 from banc.grading.dates import DATE
@@ -16,8 +15,9 @@ from banc.grading.patterns import REGEX
 from banc.grading.rule import Rule, Verdict, excerpt, is_text
 from banc.grading.sql import SQL
 from banc.grading.tools import OUTIL
-from banc.language import _
+from banc.message import _
 from banc.own_code import load_function
+from banc.project import Project
 from banc.question import Question
 
 
@@ -44,27 +44,27 @@ RULES: dict[str, Rule] = {
 }
 
 
-def known_rules() -> dict[str, Rule]:
+def known_rules(project: Project) -> dict[str, Rule]:
     """Return the built-in rules, and those of the project's banc.toml. Like `type`, their names ignore case."""
-    references = {name.lower(): reference for name, reference in setting("types").items()}
+    references = {name.lower(): reference for name, reference in project.setting("types").items()}
     if taken := sorted(references.keys() & RULES.keys()):
         raise BancError(f"banc.toml: `{taken[0]}` is a built-in type: give yours another name under [types].")
-    return RULES | {name: _own_rule(reference) for name, reference in references.items()}
+    return RULES | {name: _own_rule(project, reference) for name, reference in references.items()}
 
 
-def rule_for(type_name: str) -> Rule:
+def rule_for(type_name: str, project: Project | None = None) -> Rule:
     """Return the rule of a type. It never raises, so that a run opens in a project that lacks its rule."""
     try:
-        return RULES.get(type_name) or known_rules()[type_name]
+        return RULES.get(type_name) or (known_rules(project) if project else RULES)[type_name]
     except BancError as error:
         return _unavailable(str(error))
     except KeyError:
         return _unavailable(f"This project has no type `{type_name}`: declare it under [types] in banc.toml.")
 
 
-def _own_rule(reference: object) -> Rule:
+def _own_rule(project: Project, reference: object) -> Rule:
     """Return the rule that calls a function named under [types] in banc.toml."""
-    load = cache(lambda: load_function(reference))
+    load = cache(lambda: load_function(project, reference))
 
     def grade(question: Question, answer: str) -> Verdict:
         function = load()

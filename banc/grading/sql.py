@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from banc.errors import BancError
-from banc.files import digest, read_text, shown
+from banc.files import digest, read_text
 from banc.grading import sql_worker
 from banc.grading.commitment import final_block
 from banc.grading.mentions import own_answer
@@ -22,7 +22,7 @@ from banc.grading.objects import as_json
 from banc.grading.rule import Finding, Rule, Verdict, excerpt, failure, is_text
 from banc.grading.sql_worker import Rows
 from banc.grading.typography import typed
-from banc.language import _, ngettext
+from banc.message import _, ngettext
 from banc.question import Database, Question
 
 MAX_FILE_MB, MAX_SCRIPT_MB = 500, 100
@@ -71,24 +71,24 @@ def open_database(path: Path) -> Database:
     try:
         return _opened(path, tuple((part, part.stat().st_size, part.stat().st_mtime_ns) for part in parts))
     except OSError as error:
-        raise BancError(f"{shown(path)} cannot be read: {error.strerror}.") from None
+        raise BancError(f"{path.name} cannot be read: {error.strerror}.") from None
 
 
 @lru_cache(maxsize=256)
 def _opened(path: Path, parts: tuple[tuple[Path, int, int], ...]) -> Database:
     is_script = not _is_sqlite(path)
     if is_script and path.suffix.lower() != ".sql":
-        raise BancError(f"{shown(path)} is neither a SQLite file nor a .sql script: export the tables as one of these.")
+        raise BancError(f"{path.name} is neither a SQLite file nor a .sql script: export the tables as one of these.")
     limit_mb = MAX_SCRIPT_MB if is_script else MAX_FILE_MB
     if sum(size for _part, size, _time in parts) > limit_mb * 10**6:
-        raise BancError(f"{shown(path)} is over the limit of {limit_mb} MB: keep only the rows that you need.")
+        raise BancError(f"{path.name} is over the limit of {limit_mb} MB: keep only the rows that you need.")
     digests = []
     for part in (part for part, size, _time in parts if size):
         with part.open("rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     database = Database(digest(digests), path)
-    if not database_schema(shown(path), database):
-        raise BancError(f"{shown(path)} holds no table: give the file that holds the data.")
+    if not database_schema(path.name, database):
+        raise BancError(f"{path.name} holds no table: give the file that holds the data.")
     return database
 
 

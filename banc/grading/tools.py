@@ -9,7 +9,7 @@ from typing import Any
 
 from banc.grading.objects import as_json, compare, decoded, field_names, find_objects, one_spelling
 from banc.grading.rule import Calls, Rule, Verdict, excerpt, failure, is_text
-from banc.language import _
+from banc.message import _
 from banc.question import Question
 
 

@@ -15,6 +15,7 @@ from banc.grading.labels import are_labels
 from banc.grading.numbers import is_number
 from banc.grading.registry import RULES, known_rules
 from banc.grading.rule import Kind, Rule, is_text, is_text_list
+from banc.project import Project, find_project
 from banc.question import FIELD_KEYS, REQUIRED_KEYS, Question
 
 RuleFinder = Callable[[str], Rule | None]
@@ -34,8 +35,8 @@ def key_kinds() -> dict[str, Kind]:
     return COMMON_KEYS | {key: kind for rule in RULES.values() for key, kind in rule.keys.items()}
 
 
-def known_rule(name: str) -> Rule:
-    rules = RULES if name in RULES else known_rules()
+def known_rule(project: Project, name: str) -> Rule:
+    rules = RULES if name in RULES else known_rules(project)
     if name not in rules:
         raise BancError(f"{reprlib.repr(name)} is unknown: {suggestion(name, rules)}")
     return rules[name]
@@ -46,7 +47,9 @@ def as_question(written: Mapping[str, Any]) -> Question:
     if not isinstance(written, Mapping) or "type" not in written:
         raise BancError('A question needs `type` and `attendu`, as in {"type": "nombre", "attendu": 288}.')
     given = {key: value for key, value in written.items() if key not in _TEXT_KEYS or value != ""}
-    question, faults = validated(given, required=("type", "attendu"))
+    question, faults = validated(
+        given, lambda name: RULES.get(name) or known_rule(find_project(), name), required=("type", "attendu")
+    )
     if faults:
         raise BancError(f"Question {question.id}: {' '.join(faults)}")
     return with_schemas([question])[0]
@@ -54,7 +57,7 @@ def as_question(written: Mapping[str, Any]) -> Question:
 
 def validated(
     written: Mapping[Any, Any],
-    find_rule: RuleFinder = known_rule,
+    find_rule: RuleFinder,
     required: Collection[str] = REQUIRED_KEYS,
     month_first: str = "",
     **traits: Any,

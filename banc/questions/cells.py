@@ -11,7 +11,7 @@ from banc.errors import BancError
 from banc.grading.dates import day_parts, read_day
 from banc.grading.rule import Kind
 from banc.grading.validation import plain
-from banc.language import as_text
+from banc.message import as_text
 
 AS_TEXT = "Format the cell as Text and type it again."
 SHORTENED_CODE = re.compile(r"\d[,.]\d+E\+\d\d")  # how Excel exports a SIRET or any other long run of digits

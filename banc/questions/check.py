@@ -12,7 +12,8 @@ from banc.errors import BancError
 from banc.grading.grader import grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Finding, Rule, excerpt
-from banc.language import as_text, clipped, listed
+from banc.message import as_text, clipped, listed
+from banc.project import Project
 from banc.question import Question, with_document
 from banc.questions.documents import PICTURE_LEFT_OUT
 
@@ -42,11 +43,11 @@ class Findings:
         return "\n".join([*self.summary, *self.notes, *faults, *(f"Advice: {advice}" for advice in self.advice)])
 
 
-def check_questions(questions: list[Question]) -> Findings:
+def check_questions(questions: list[Question], project: Project | None = None) -> Findings:
     """Test each question against its own rule, and describe the set."""
     first = questions[0]
     places: defaultdict[tuple[bool, str], dict[str, None]] = defaultdict(dict)
-    for question, finding in _findings(questions):
+    for question, finding in _findings(questions, project):
         places[finding.is_fault, finding.message][question.label + f" ({finding.detail})" * bool(finding.detail)] = None
     faults, advice = (
         [f"{message}: {listed(names, 3)}." for (is_fault, message), names in places.items() if is_fault == kind]
@@ -89,8 +90,8 @@ def _as_sent(question: Question) -> str:
     return "\n".join([*lines, f"  Expected: {excerpt(rule_for(question.type).shown(question), 500)}"])
 
 
-def _findings(questions: list[Question]) -> Iterator[tuple[Question, Finding]]:
-    rules, garbled = cache(rule_for), cache(GARBLED.search)
+def _findings(questions: list[Question], project: Project | None) -> Iterator[tuple[Question, Finding]]:
+    rules, garbled = cache(lambda name: rule_for(name, project)), cache(GARBLED.search)
     tried: dict[str, list[Finding]] = {}
     for question in questions:
         rule, keys = rules(question.type), question.as_dict()

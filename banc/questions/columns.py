@@ -10,7 +10,7 @@ from typing import Any
 
 from banc.errors import BancError
 from banc.grading.validation import COMMON_KEYS, folded, key_kinds
-from banc.language import listed
+from banc.message import listed
 from banc.question import ANSWER_KEYS
 from banc.questions.cells import JSON_LIST
 from banc.questions.documents import DATABASE_FILE

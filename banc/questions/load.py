@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from banc.errors import BancError, check_number, suggestion
-from banc.files import PathLike, project_folder, read_text, resolve, setting, shown
+from banc.files import PathLike, read_text
 from banc.grading.dates import month_first_date
 from banc.grading.registry import rule_for
 from banc.grading.rule import is_text_list
@@ -23,7 +23,8 @@ from banc.grading.validation import (
     validated,
     with_schemas,
 )
-from banc.language import listed
+from banc.message import listed
+from banc.project import Project, find_project
 from banc.question import REQUIRED_KEYS, Question
 from banc.questions.cells import cell_text, parse_json, read_cell
 from banc.questions.columns import BASE, CHOICES, holes_in, needed_keys
@@ -48,42 +49,48 @@ _WORKBOOKS = (".xlsx", ".xlsm")
 _FINAL_NUMBER = re.compile(r"\n#### (-?\d[\d,]*(\.\d+)?)\s*$")  # after GSM8K's working
 
 
-def load_questions(source: Source = None, **keys: Any) -> list[Question]:
+def load_questions(source: Source = None, *, project: PathLike | Project | None = None, **keys: Any) -> list[Question]:
     """Read a file as it is now, a [questions.NAME] table of banc.toml, a DataFrame, or a list of dicts or questions.
 
     `keys` are given once for every row of a table, with {{column}} holes: question="Classe ce ticket : {{Texte}}".
     """
-    source = default_file() if source is None else source
-    table = source if isinstance(source, str) and source in setting("questions") else None
+    project = find_project(project)
+    source = default_file(project) if source is None else source
+    table = source if isinstance(source, str) and source in project.setting("questions") else None
     if table:
-        source, given = _table(table)
+        source, given = _table(project, table)
         keys = given | keys
-    return _load(resolve(source) if isinstance(source, str | os.PathLike) else source, table, keys, known_rule)
+    if isinstance(source, str | os.PathLike):
+        source = project.resolve(source)
+    return _load(project, source, table, keys, partial(known_rule, project))
 
 
-def reload_questions(file: Path, table: str | None) -> list[Question]:
+def reload_questions(project: Project, file: Path, table: str | None) -> list[Question]:
     """Read the questions of a run that is being opened, where a type that this project lacks is no fault."""
-    return _load(file, table, _table(table)[1] if table else {}, rule_for)
+    keys = _table(project, table)[1] if table else {}
+    return _load(project, file, table, keys, partial(rule_for, project=project))
 
 
-def default_file() -> str:
+def default_file(project: Project) -> str:
     """Name the question file that is read when none is given."""
     names = ["questions.json", "questions.xlsx", "questions.csv"]
-    return next((name for name in names if resolve(name).exists()), names[0])
+    return next((name for name in names if project.resolve(name).exists()), names[0])
 
 
-def _table(name: str) -> tuple[str, dict[str, Any]]:
+def _table(project: Project, name: str) -> tuple[str, dict[str, Any]]:
     """Give the file of a table of banc.toml, and its other keys."""
-    table = setting("questions").get(name)
+    table = project.setting("questions").get(name)
     if not isinstance(table, dict) or not isinstance(table.get("file"), str):
         raise BancError(f'banc.toml must hold a table [questions.{name}], with a line such as file = "tickets.xlsx".')
     return table["file"], {key: value for key, value in table.items() if key != "file"}
 
 
-def _load(source: Any, table: str | None, keys: dict[str, Any], find_rule: RuleFinder) -> list[Question]:
+def _load(
+    project: Project, source: Any, table: str | None, keys: dict[str, Any], find_rule: RuleFinder
+) -> list[Question]:
     path = source if isinstance(source, Path) else None
-    documents, find_rule = Documents(path.parent if path else project_folder()), cache(find_rule)
-    name = shown(path) if path else "The question list"
+    documents, find_rule = Documents(path.parent if path else project.folder), cache(find_rule)
+    name = project.shown(path) if path else "The question list"
     name += f" (the table `{table}` of banc.toml)" if table else ""
     keys = {key: value for key, value in keys.items() if value is not None and not key.startswith("_")}
     try:
@@ -91,7 +98,7 @@ def _load(source: Any, table: str | None, keys: dict[str, Any], find_rule: RuleF
         content = _read_file(path, keys, wanted) if path else _read_list(source, keys)
         entries = Table(content, keys, find_rule, documents).entries() if isinstance(content, Sheet) else content
     except BancError as error:
-        raise BancError(f"{name}: {str(error).removeprefix(f'{name} ')}") from None
+        raise BancError(f"{name}: {str(error).removeprefix(f'{path and path.name} ')}") from None
     if not entries:
         raise BancError(f"{name} holds no question: add one, with {', '.join(REQUIRED_KEYS)}.")
     questions, faults = _build(entries, documents, find_rule, {"source": path, "table": table})

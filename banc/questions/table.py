@@ -11,10 +11,10 @@ from banc.errors import BancError, suggestion
 from banc.files import digest
 from banc.grading.abstention import is_abstention
 from banc.grading.dates import month_first_date
-from banc.grading.registry import RULES, known_rules
+from banc.grading.registry import RULES
 from banc.grading.rule import Kind, Rule, excerpt
 from banc.grading.validation import COMMON_KEYS, RuleFinder, clean_text, folded, key_kinds, plain
-from banc.language import listed
+from banc.message import listed
 from banc.question import ANSWER_KEYS
 from banc.questions.cells import (
     cell_kind,
@@ -124,7 +124,7 @@ class Table(Columns):
         unknown = [case["type"] for case in cases.values() if not self._rule(case["type"])]
         if unknown and "type" in self.named and ("question" in self.templates or len(unknown) == len(cases)):
             raise BancError(
-                f"`type`: {excerpt(unknown[0])!r} is unknown: {suggestion(unknown[0], known_rules())} "
+                f"`type`: {excerpt(unknown[0])!r} is unknown: {suggestion(unknown[0], RULES)} "
                 'If that column is your own, give the type in banc.toml, as in type = "contient".'
             )
         return cases, unlabelled

@@ -15,9 +15,9 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
 
 from banc.errors import BancError
-from banc.files import PathLike, resolve
+from banc.files import PathLike
 from banc.grading.validation import key_kinds
-from banc.language import as_text, listed
+from banc.message import as_text, listed
 from banc.question import Question
 from banc.questions.cells import Formatted, error_cell
 from banc.questions.spreadsheet import Sheet, Wanted, check_unpacked_size, find_header, letters, new_sheet
@@ -103,7 +103,7 @@ def write_workbook(questions: Sequence[Question], path: PathLike) -> None:
         for each in (column, *cells):
             # As Text, 007, VRAI and 5,5 % stay as they are typed, in new rows too.
             each.number_format, each.alignment = "@", Alignment(wrap_text=True, vertical="top")
-    book.save(resolve(path))
+    book.save(path)
 
 
 def _cell_text(value: Any) -> str | None:

@@ -39,7 +39,7 @@ def export(run: Run, decision: Decision, options: ReportOptions) -> None:
             page.unlink(missing_ok=True)
     for ending, content in files.items():
         write_whole(run.folder / f"resultats.{ending}", content)
-    remember_baseline(run.folder, options)
+    remember_baseline(run.project, run.folder, options)
 
 
 def _results(run: Run, decision: Decision, rows: pd.DataFrame) -> dict[str, Any]:

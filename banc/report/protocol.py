@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from banc.calls.keys import without_keys
+from banc.calls.keys import known_keys, without_keys
 from banc.calls.request import SYSTEM, TIMEOUT_S
 from banc.language import _, clipped, day, listed, money
 from banc.runs.results import Run
@@ -39,7 +39,7 @@ def _model(run: Run, name: str, rows: pd.DataFrame) -> dict[str, Any]:
         "name": name,
         "url": measured.contender.address,
         **{setting: getattr(measured.contender, setting) for setting in _SETTINGS},
-        "extra": without_keys(measured.contender.extra),
+        "extra": without_keys(measured.contender.extra, known_keys(run.project).values()),
         **{fact: getattr(measured, fact) for fact in ("repeats", "cold_start_s", "stopped", "prices")},
         "served_models": sorted(rows["served_model"].dropna().unique()),
         "retried": int((rows["attempts"] > 1).sum()),

@@ -30,7 +30,10 @@ class Baseline:
 
 def compare_with_baseline(run: Run, rows: pd.DataFrame, options: ReportOptions) -> Baseline | None:
     """Compare the rows with the earlier runs, each graded against its own copy of the questions."""
-    earlier = [open_run(folder, as_measured=True) for folder in baseline_folders(run.folder, options)]
+    earlier = [
+        open_run(folder, as_measured=True, project=run.project)
+        for folder in baseline_folders(run.project, run.folder, options)
+    ]
     if not earlier:
         return None
     rows = rows.filter(COLUMNS)  # a column of hers could bear a name that is used below

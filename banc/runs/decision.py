@@ -16,6 +16,7 @@ from banc.language import (
     days,
     filled,
     in_100,
+    in_language,
     listed,
     money,
     ngettext,
@@ -28,7 +29,7 @@ from banc.question import Question
 from banc.runs.baseline import Baseline, compare_with_baseline
 from banc.runs.choice import CEILING, DECIDING, FLOOR, Choice, Model, choose, missed_limits, rank, within_limits
 from banc.runs.judging import JudgeCheck, check_judge
-from banc.runs.results import Run, check_grouping
+from banc.runs.results import MESSAGE_COLUMNS, Run, check_grouping
 from banc.stats import each_row, label_hits, scores
 
 _LIMITS = {  # messages
@@ -109,6 +110,7 @@ def decide(run: Run, df: pd.DataFrame, options: ReportOptions) -> Decision:
     """Decide on `df`, the run's table, in which the analyst may have renamed models or dropped rows."""
     check_grouping(options.by, df.columns)
     groups = df[options.by].convert_dtypes().astype(object).map(as_text, na_action="ignore").fillna("").astype(str)
+    df = df.assign(**{name: df[name].map(in_language) for name in MESSAGE_COLUMNS})
     rows = df.assign(group=groups.replace("", _("(empty)"))).reset_index(drop=True)
     ranking = rank(run, rows)
     within = within_limits(ranking, options)
@@ -134,7 +136,7 @@ def decide(run: Run, df: pd.DataFrame, options: ReportOptions) -> Decision:
         facts=list(_facts(choice.model, rows, labels, options.by)) if choice else [],
         reasons=list(_reasons(choice, within, ranking, options)),
         warnings=[
-            *run.warnings,
+            *map(in_language, run.warnings),
             *(_falls(baseline, options.max_drop) if baseline else []),
             *_cautions(ranking, rows),
             *filter(None, [judge.note]),
@@ -195,7 +197,7 @@ def _origin(run: Run, rows: pd.DataFrame) -> str:
     count, distinct = rows["id"].nunique(), rows["case"].nunique()
     dates = days(rows["measured_at"].min(), rows["measured_at"].max())
     sentences = [
-        run.origin,
+        in_language(run.origin),
         ngettext(
             "{count:,} question; measured: {dates}.", "{count:,} questions; measured: {dates}.", count, dates=dates
         ),

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from banc.calls.request import Contender
 from banc.errors import BancError
-from banc.files import VERSION, PathLike, digest, read_text, refusing_disk_faults, resolve, setting, shown, write_whole
+from banc.files import VERSION, PathLike, digest, read_text, refusing_disk_faults, write_whole
 from banc.grading.registry import RULES
 from banc.grading.validation import validated
 from banc.options import ReportOptions
+from banc.project import Project
 from banc.question import FIELD_KEYS, Database, Image, Question
 from banc.questions.documents import Documents
 from banc.questions.load import default_file, load_questions, reload_questions
@@ -44,54 +45,64 @@ class _Link(NamedTuple):
     banc: str | None  # the version that measured it
 
 
-def read_questions(source: Any) -> QuestionSet:
-    questions = load_questions(source)
+def read_questions(project: Project, source: Any) -> QuestionSet:
+    questions = load_questions(source, project=project)
     file, table = questions[0].source, questions[0].table
     if isinstance(source, str | os.PathLike | None):
         return QuestionSet(questions, file, table, True)
     try:
-        return QuestionSet(questions, file, table, file is not None and reload_questions(file, table) == questions)
+        return QuestionSet(
+            questions, file, table, file is not None and reload_questions(project, file, table) == questions
+        )
     except BancError:  # they were made from it in Python
         return QuestionSet(questions, file, table, False)
 
 
-def run_folder(out: PathLike | None, asked: QuestionSet) -> Path:
+def run_folder(project: Project, out: PathLike | None, asked: QuestionSet) -> Path:
     """Gives the folder to measure into: by default, one for each question file, and one for lists given in Python."""
     if out:
-        refuse_other_questions(_folder(out), asked, "Leave `out` (--out) empty, or name another folder.")
-        return _folder(out)
+        refuse_other_questions(
+            project, _folder(project, out), asked, "Leave `out` (--out) empty, or name another folder."
+        )
+        return _folder(project, out)
     if not asked.file or not asked.is_whole_file:
-        return _folder("results/scratch")
-    usual, own = _folders_of(asked.file, asked.table)
-    return _folder(own or next((folder for folder in usual if _is_free(folder, asked)), usual[-1]))
+        return _folder(project, "results/scratch")
+    usual, own = _folders_of(project, asked.file, asked.table)
+    return _folder(project, own or next((folder for folder in usual if _is_free(folder, asked)), usual[-1]))
 
 
-def existing_run(folder: PathLike | None, questions: Any = None) -> Path:
+def existing_run(project: Project, folder: PathLike | None, questions: Any = None) -> Path:
     """Gives the folder that is named, or else the run of the question file, or else the only run there is."""
-    runs = all_runs()
+    runs = all_runs(project)
     if not folder:
-        name = questions if isinstance(questions, str | os.PathLike) else default_file()
-        usual, own = _folders_of(resolve(name), str(name) if name in setting("questions") else None)
+        name = questions if isinstance(questions, str | os.PathLike) else default_file(project)
+        usual, own = _folders_of(
+            project, project.resolve(name), str(name) if name in project.setting("questions") else None
+        )
         folder = own or (runs[0] if len(runs) == 1 else usual[0])
-    if not journal_files(path := _folder(folder)):
-        fix = f"name one of {', '.join(map(shown, runs[-10:]))}" if runs else "measure a model first, with `banc run`"
-        raise BancError(f"{shown(path)} holds no run: {fix}.")
+    if not journal_files(path := _folder(project, folder)):
+        fix = (
+            f"name one of {', '.join(map(project.shown, runs[-10:]))}"
+            if runs
+            else "measure a model first, with `banc run`"
+        )
+        raise BancError(f"{project.shown(path)} holds no run: {fix}.")
     return path
 
 
-def all_runs() -> list[Path]:
-    return sorted({journal.parents[1] for journal in resolve("results").glob("*/answers/*.jsonl")})
+def all_runs(project: Project) -> list[Path]:
+    return sorted({journal.parents[1] for journal in project.resolve("results").glob("*/answers/*.jsonl")})
 
 
-def run_questions(folder: Path, *, as_measured: bool = False) -> QuestionSet:
+def run_questions(project: Project, folder: Path, *, as_measured: bool = False) -> QuestionSet:
     """Gives the run's question file as it is now, if that shares a question with the run; or else the run's copy."""
     if not (measured := _measured(folder)):  # journals gathered from elsewhere
-        return read_questions(None)
+        return read_questions(project, None)
     file, table, is_whole_file, measured_by = _link(folder)
-    is_followed = is_whole_file and not as_measured and (not table or table in setting("questions"))
+    is_followed = is_whole_file and not as_measured and (not table or table in project.setting("questions"))
     if file and is_followed and file.is_file():
         try:
-            questions = reload_questions(file, table)
+            questions = reload_questions(project, file, table)
             if {each.question for each in questions} & {each.question for each in measured}:
                 return QuestionSet(questions, file, table, True)
         except BancError as error:
@@ -104,14 +115,14 @@ def run_questions(folder: Path, *, as_measured: bool = False) -> QuestionSet:
     return QuestionSet([replace(question, source=source) for question in copy], file, table, False, True)
 
 
-def refuse_other_questions(folder: Path, asked: QuestionSet, fix: str) -> None:
+def refuse_other_questions(project: Project, folder: Path, asked: QuestionSet, fix: str) -> None:
     """Refuses questions from another source than the run's, unless one of them is in the run."""
     file, table, *_ = _link(folder)
     is_same_source = table == asked.table and (table or file == asked.file)
     if not is_same_source and not _share_one(_measured(folder), asked.questions):
-        theirs, ours = (shown(path) if path else "a list" for path in (asked.file, file))
+        theirs, ours = (project.shown(path) if path else "a list" for path in (asked.file, file))
         raise BancError(
-            f"{asked.table or theirs} shares no question with the run {shown(folder)}, "
+            f"{asked.table or theirs} shares no question with the run {project.shown(folder)}, "
             f"which was measured on {table or ours}. {fix}"
         )
 
@@ -148,24 +159,24 @@ def _as_stored(asked: QuestionSet, contenders: list[Contender], held: Container[
     ]
 
 
-def baseline_folders(folder: Path, options: ReportOptions) -> list[Path]:
+def baseline_folders(project: Project, folder: Path, options: ReportOptions) -> list[Path]:
     """Gives the baselines that are named, or else those that the run remembers and that still exist."""
     if options.baseline is None:
         names = json.loads(read_text(folder / _BASELINES)) if (folder / _BASELINES).exists() else []
         paths = [path for name in names if (path := (folder / name).resolve()).is_dir()]
     else:
-        paths = list(dict.fromkeys(resolve(name) for name in options.baseline if name.lower() != "none"))
+        paths = list(dict.fromkeys(project.resolve(name) for name in options.baseline if name.lower() != "none"))
         if paths == [folder]:
             raise BancError("A run cannot be its own baseline: measure again into a new folder, with --out.")
-    others = [existing_run(path) for path in paths if path != folder]
+    others = [existing_run(project, path) for path in paths if path != folder]
     if options.max_drop is not None and not others:
         raise BancError("max_drop needs an earlier run to compare with: name it as the baseline (--baseline).")
     return others
 
 
-def remember_baseline(folder: Path, options: ReportOptions) -> None:
+def remember_baseline(project: Project, folder: Path, options: ReportOptions) -> None:
     if options.baseline is not None:
-        names = [_relative(path, folder) for path in baseline_folders(folder, options)]
+        names = [_relative(path, folder) for path in baseline_folders(project, folder, options)]
         write_whole(folder / _BASELINES, json.dumps(names) + "\n")
 
 
@@ -181,12 +192,13 @@ def _share_one(measured: list[Question], questions: list[Question]) -> bool:
     return not measured or bool(first & second)
 
 
-def _folders_of(file: Path, table: str | None) -> tuple[list[Path], Path | None]:
+def _folders_of(project: Project, file: Path, table: str | None) -> tuple[list[Path], Path | None]:
     """Gives the folders that this file's run may take, the plainest name first, and the one that it has, if any."""
-    full = f"table/{table}" if table else shown(file)
+    full = f"table/{table}" if table else project.shown(file)
     longer = full.replace("/", "-").replace(".", "-")
     usual = [
-        resolve("results") / name for name in (table or file.stem, longer, f"{longer}-{digest(table or file)[:6]}")
+        project.resolve("results") / name
+        for name in (table or file.stem, longer, f"{longer}-{digest(table or file)[:6]}")
     ]
     own = (folder for folder in usual if (link := _link(folder)).table == table and (table or link.file == file))
     return usual, next(own, None)
@@ -207,9 +219,9 @@ def _is_free(folder: Path, asked: QuestionSet) -> bool:
     return (file == asked.file or not (file and file.exists())) and _share_one(_measured(folder), asked.questions)
 
 
-def _folder(name: PathLike) -> Path:
-    if (folder := resolve(name)).is_file():
-        raise BancError(f"{shown(folder)} is a file: name the run's folder, such as results/questions.")
+def _folder(project: Project, name: PathLike) -> Path:
+    if (folder := project.resolve(name)).is_file():
+        raise BancError(f"{project.shown(folder)} is a file: name the run's folder, such as results/questions.")
     return folder
 
 
@@ -277,7 +289,7 @@ def read_copy(path: Path) -> list[Question]:
     except (BancError, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         cause = error if isinstance(error, BancError) else getattr(error, "strerror", None) or "it is damaged"
         raise BancError(
-            f"{shown(path)}, the run's copy of its questions, cannot be read ({str(cause).rstrip('.')}): "
+            f"{path.name}, the run's copy of its questions, cannot be read ({str(cause).rstrip('.')}): "
             f"restore the folder {path.parent.name}, or delete it and measure again, which reuses the answers."
         ) from None
 

@@ -13,8 +13,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from banc.errors import BancError
-from banc.files import refusing_disk_faults, shown
-from banc.language import _
+from banc.files import refusing_disk_faults
+from banc.message import _
+from banc.project import Project
 
 FORMAT = 2
 _SEAL = b', "crc": "'
@@ -30,7 +31,7 @@ def read_lines(path: Path) -> Iterator[Line]:
         for number, text in enumerate(file, 1):
             record = _record(text.strip())
             if record and record["format"] > FORMAT:
-                raise BancError(f"{shown(path)}, line {number}, is in format {record['format']}: upgrade banc.")
+                raise BancError(f"{path.name}, line {number}, is in format {record['format']}: upgrade banc.")
             # An unfinished last line is being written, or was when a run was killed.
             if record or (text.strip() and text.endswith(b"\n")):
                 yield number, record
@@ -51,9 +52,9 @@ def _sealed(start: bytes) -> bytes:
     return b'%s%s%08x"}' % (start, _SEAL, zlib.crc32(start))
 
 
-def damage_warnings(damaged: dict[Path, list[int]]) -> list[str]:
+def damage_warnings(project: Project, damaged: dict[Path, list[int]]) -> list[str]:
     """Gives a sentence for each file, from the numbers of its damaged lines."""
-    shown_lines = {shown(path): ", ".join(map(str, numbers[:10])) for path, numbers in damaged.items()}
+    shown_lines = {project.shown(path): ", ".join(map(str, numbers[:10])) for path, numbers in damaged.items()}
     return [
         _("{file} is damaged at line {lines}. The other lines were read.", file=file, lines=lines)
         for file, lines in shown_lines.items()
@@ -72,7 +73,7 @@ def locked(folder: Path, name: str) -> Iterator[None]:
         try:
             lock.acquire(timeout=1)
         except Timeout:
-            print(f"Waiting for another run to finish with {name}, in {shown(folder)}.", flush=True)
+            print(f"Waiting for another run to finish with {name}, in {folder.name}.", flush=True)
             lock.acquire()
     try:
         yield

@@ -12,6 +12,7 @@ from banc.calls.request import Contender, Request
 from banc.files import digest
 from banc.grading.rule import Verdict, rubric
 from banc.language import _, listed, money, number
+from banc.project import Project
 from banc.question import Question
 from banc.runs.journal import Answer, Journal, Journals, format_1_judgement_key
 
@@ -94,9 +95,12 @@ class Judge:
         unreadable = Ungraded("judge_unreadable", _("The judge's reply could not be read."))
         return _read_verdict(stored.reply.text, rubric(question)) or unreadable
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, project: Project) -> dict[str, Any]:
         """Gives its name, the number of its calls in this run, and what they cost."""
-        replies, price = [answer.reply for answer in self.journal.answers.values()], current_price(self.contender)
+        replies, price = (
+            [answer.reply for answer in self.journal.answers.values()],
+            current_price(project, self.contender),
+        )
         given = [reply for reply in replies if reply.status != "error"]
         given = [repriced(self.contender, self.contender.ask(""), reply, price) for reply in given]
         costs = [reply.cost for reply in given]
@@ -113,11 +117,13 @@ class Judge:
         }
 
 
-def find_judge(name: str, measured: Contender, base_url: str | None, concurrency: int | None) -> Contender:
+def find_judge(
+    project: Project, name: str, measured: Contender, base_url: str | None, concurrency: int | None
+) -> Contender:
     """Gives the judge of this name, with the measured model's pause and time limit."""
-    base_url = base_url if shares_address(name, measured) else None
+    base_url = base_url if shares_address(project, name, measured) else None
     shared: dict[str, Any] = {"timeout_s": measured.timeout_s, "pause_s": measured.pause_s, "concurrency": concurrency}
-    judge = find_contender(name, base_url, system=_SYSTEM, **shared)
+    judge = find_contender(project, name, base_url, system=_SYSTEM, **shared)
     return replace(judge, max_tokens=_EMBEDDED_MAX_TOKENS) if judge.provider == "local" else judge
 
 

@@ -14,8 +14,9 @@ from banc.calls.client import Asker
 from banc.calls.cost import Budget, Stop
 from banc.calls.reply import Fault
 from banc.errors import INTERRUPTED, BancError, Interrupted
-from banc.files import IN_A_TERMINAL, shown
+from banc.files import IN_A_TERMINAL
 from banc.options import MeasureOptions, refuse_unknown
+from banc.project import find_project
 from banc.runs.folder import keep_as_measured
 from banc.runs.journal import JUDGEMENTS, Journal, Journals, Slot, Writer, read_journals, writing
 from banc.runs.jsonl import Record
@@ -33,7 +34,8 @@ def measure(*arguments: Any, **options: Any) -> pd.DataFrame:
     what each option does. The table's `attrs` say what this call spent, and whether it got every answer.
     """
     refuse_unknown(options, MeasureOptions)
-    job = prepare(MeasureOptions(*arguments, **options))
+    checked = MeasureOptions(*arguments, **options)
+    job = prepare(find_project(checked.project), checked)
     budget = Budget(job.options.budget, job.options.max_calls)
     asker = Asker(job.contenders[0], budget)
     try:
@@ -43,7 +45,7 @@ def measure(*arguments: Any, **options: Any) -> pd.DataFrame:
         is_complete &= _ask_judge(job, budget)
     except KeyboardInterrupt:
         raise Interrupted(INTERRUPTED) from None
-    run = Run(job.folder, job.asked, journals, {row.id: row for row in rows})
+    run = Run(job.project, job.folder, job.asked, journals, {row.id: row for row in rows})
     with suppress(BancError):
         keep_reviews(job.folder, run.reviews)
     for sentence in run.warnings:
@@ -147,9 +149,9 @@ def _progress(name: str, total: int) -> Iterator[Callable[[], object]]:
 def _say_what_was_measured(job: Job, plan: Plan, journal: Journal, stop: Fault | None) -> None:
     replies = [answer.reply for slot in plan.pending if (answer := journal.answers.get(slot))]
     failed = [reply for reply in replies if not reply.is_answer]
-    source = shown(job.asked.file) if job.asked.file and job.asked.is_whole_file else "the questions given"
+    source = job.project.shown(job.asked.file) if job.asked.file and job.asked.is_whole_file else "the questions given"
     counts = f"{len(replies) - len(failed)} new answers, {len(plan.reused)} reused"
-    lines = [f"{job.contenders[0].name}: {counts}, to {source}, in {shown(job.folder)}."]
+    lines = [f"{job.contenders[0].name}: {counts}, to {source}, in {job.project.shown(job.folder)}."]
     if left_out := job.asked.questions[0].left_out:
         lines.append(f"Rows left out, for lack of an expected answer: {len(left_out):,}.")
     if plan.reused:

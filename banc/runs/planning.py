@@ -13,6 +13,7 @@ from banc.errors import BancError
 from banc.grading.registry import rule_for
 from banc.language import money
 from banc.options import MeasureOptions
+from banc.project import Project
 from banc.question import Question
 from banc.questions.load import read_answers
 from banc.runs.folder import QuestionSet, read_questions, run_folder
@@ -27,6 +28,7 @@ _SETTINGS = ("name", "system", "max_tokens", "timeout_s", "pause_s", "concurrenc
 class Job:
     """One model's measure, with its input checked."""
 
+    project: Project
     options: MeasureOptions
     asked: QuestionSet
     folder: Path
@@ -56,12 +58,14 @@ class Plan:
         return bool(self.alone or self.parallel or self.is_new_name)
 
 
-def prepare(options: MeasureOptions, asked: QuestionSet | None = None) -> Job:
+def prepare(project: Project, options: MeasureOptions, asked: QuestionSet | None = None) -> Job:
     """Gives the job, and refuses now what would stop it later. A model whose answers are all stored needs no key."""
     settings = {name: getattr(options, name) for name in _SETTINGS}
-    contender = find_contender(options.model, options.base_url, **settings, read_answers=read_answers)
-    judge = find_judge(options.judge, contender, options.base_url, options.concurrency) if options.judge else None
-    asked = asked or read_questions(options.questions)
+    contender = find_contender(project, options.model, options.base_url, **settings, read_answers=read_answers)
+    judge = (
+        find_judge(project, options.judge, contender, options.base_url, options.concurrency) if options.judge else None
+    )
+    asked = asked or read_questions(project, options.questions)
     prompts = list(wordings(asked.questions))
     if options.prompt is not None and options.prompt not in prompts:
         fix = (
@@ -73,7 +77,7 @@ def prepare(options: MeasureOptions, asked: QuestionSet | None = None) -> Job:
         contenders = contenders[:1]
     if not open_questions(asked.questions):
         judge = None
-    job = Job(options, asked, run_folder(options.out, asked), contenders, judge)
+    job = Job(project, options, asked, run_folder(project, options.out, asked), contenders, judge)
     if options.budget is not None:
         check_prices([contender, judge] if judge else [contender])
     assert contender.target

@@ -13,19 +13,22 @@ import pandas as pd
 from banc.calls import protocol
 from banc.calls.client import UNCHECKED
 from banc.calls.cost import repriced
+from banc.calls.keys import known_keys
 from banc.calls.models import current_price
 from banc.calls.reply import Reply
 from banc.calls.request import Contender, Request
 from banc.errors import BancError
-from banc.files import PathLike, digest, shown
+from banc.files import PathLike, digest
 from banc.garbage import collector_paused
 from banc.grading.abstention import is_abstention
 from banc.grading.grader import grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Rule, Verdict, failure
 from banc.grading.tools import calls_text
-from banc.language import _, current_language, speaking
+from banc.language import speaking
+from banc.message import _, joined
 from banc.options import ReportOptions, refuse_unknown
+from banc.project import Project, find_project
 from banc.question import Question
 from banc.runs.folder import (
     QuestionSet,
@@ -47,27 +50,29 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """A run's answers, graded. Its sentences are in the language that was in use when it was opened."""
+    """A run's answers, graded. Its sentences are Messages, which a report can translate."""
 
     @collector_paused()  # grading makes many objects, and nearly all of them last
-    def __init__(self, folder: Path, used: QuestionSet, journals: Journals, rows: dict[str, Row]) -> None:
+    def __init__(
+        self, project: Project, folder: Path, used: QuestionSet, journals: Journals, rows: dict[str, Row]
+    ) -> None:
         judgements = read_journals(folder, JUDGEMENTS)
         judge = counting_judge(judgements)
-        marks, damaged_reviews = read_reviews(used.questions, folder)
-        grader = Grader(used.questions, judge, marks)
+        marks, damaged_reviews = read_reviews(project, used.questions, folder)
+        grader = Grader(project, used.questions, judge, marks)
         crowded = crowded_answers([*journals.by_model.values(), *judgements.by_model.values()])
 
-        self.folder, self.name, self.questions = folder, shown(folder), used.questions
-        self.questions_name = shown(used.file) if used.file else _("questions given in Python")
+        self.project = project
+        self.folder, self.name, self.questions = folder, project.shown(folder), used.questions
+        self.questions_name = project.shown(used.file) if used.file else _("questions given in Python")
         self.uses_copy = bool(used.file and used.is_copy)  # of a file that it no longer follows
-        self.origin = _origin(folder, used)
+        self.origin = _origin(project, folder, used)
         self.contenders = rows  # by the value of the column `contender`
         self.df = results_table([*rows.values()], grader, crowded)
         self.silent = silent_models(journals, list(rows.values()))
-        self.judge = judge.summary() if judge else None
-        self.warnings = damage_warnings(journals.damaged | judgements.damaged | damaged_reviews)
+        self.judge = judge.summary(project) if judge else None
+        self.warnings = damage_warnings(project, journals.damaged | judgements.damaged | damaged_reviews)
         self.reviews = list(grader.used_reviews.values())
-        self._language, self._parts = current_language(), (folder, used, journals, rows)
 
     def __repr__(self) -> str:
         return f"<Run: {self.origin}>"
@@ -79,22 +84,34 @@ class Run:
         refuse_unknown(options, ReportOptions)
         checked = ReportOptions(**options)
         with speaking(checked.lang):
-            run = self if self._language == current_language() else Run(*self._parts)
-            return decide(run, chosen_rows(run.df, checked.models) if df is None else df, checked)
+            return decide(self, chosen_rows(self.df, checked.models) if df is None else df, checked)
 
 
-def open_run(folder: PathLike | None = None, questions: Any = None, *, as_measured: bool = False) -> Run:
+def open_run(
+    folder: PathLike | None = None,
+    questions: Any = None,
+    *,
+    as_measured: bool = False,
+    project: PathLike | Project | None = None,
+) -> Run:
     """Grades the stored answers against the questions as they are now, or `as_measured`. Makes no call."""
-    path = existing_run(folder, questions)
-    used = run_questions(path, as_measured=as_measured) if questions is None else read_questions(questions)
+    project = find_project(project)
+    path = existing_run(project, folder, questions)
+    used = (
+        run_questions(project, path, as_measured=as_measured)
+        if questions is None
+        else read_questions(project, questions)
+    )
     if questions is not None:
-        refuse_other_questions(path, used, "Leave `questions` empty, or name the folder of the run that has them.")
+        refuse_other_questions(
+            project, path, used, "Leave `questions` empty, or name the folder of the run that has them."
+        )
     journals = read_journals(path)
     if not (rows := counting_rows(journals, used.questions)):
         silent = [f"{name}: {cause}" for name, cause in silent_models(journals, []).items()]
-        causes = [*silent, *damage_warnings(journals.damaged)]
-        raise BancError(" ".join([f"{shown(path)} has nothing to grade, as no model has answered.", *causes]))
-    run = Run(path, used, journals, rows)
+        causes = [*silent, *damage_warnings(project, journals.damaged)]
+        raise BancError(" ".join([f"{project.shown(path)} has nothing to grade, as no model has answered.", *causes]))
+    run = Run(project, path, used, journals, rows)
     if not as_measured and (questions is None or used.is_whole_file):
         with suppress(BancError):  # a folder that cannot be written still opens
             keep_reviews(path, run.reviews)
@@ -103,24 +120,26 @@ def open_run(folder: PathLike | None = None, questions: Any = None, *, as_measur
     return run
 
 
-def load_results(folder: PathLike | None = None, questions: Any = None) -> pd.DataFrame:
+def load_results(
+    folder: PathLike | None = None, questions: Any = None, *, project: PathLike | None = None
+) -> pd.DataFrame:
     """Gives a row for each model, question and repeat, graded against the questions as they are now. Makes no call."""
-    run = open_run(folder, questions)
+    run = open_run(folder, questions, project=project)
     for sentence in [run.origin] * run.uses_copy + run.warnings:
         print(sentence)
     return run.df
 
 
-def _origin(folder: Path, used: QuestionSet) -> str:
+def _origin(project: Project, folder: Path, used: QuestionSet) -> str:
     """Gives a sentence that names the run, and the questions that it is graded against."""
     if used.file and used.is_whole_file:
-        return _("The run {run} is graded against {file}.", run=shown(folder), file=shown(used.file))
+        return _("The run {run} is graded against {file}.", run=project.shown(folder), file=project.shown(used.file))
     if not (used.file and used.is_copy):
-        return _("The run {run} is graded against questions given in Python.", run=shown(folder))
+        return _("The run {run} is graded against questions given in Python.", run=project.shown(folder))
     return _(
         "The run {run} is graded against its own copy of {file}, so later corrections do not count. "
         "To grade against a file, name it in the option `questions` (--questions FILE).",
-        run=shown(folder),
+        run=project.shown(folder),
         file=used.file.name,
     )
 
@@ -137,6 +156,7 @@ COLUMNS = [
     *("alone", "cost_estimated", "name", "prompt", "contender", "case", "version"),
     *("abstained", "picked", "timed", "imported"),
 ]
+MESSAGE_COLUMNS = ["reason", "automatic_reason", "departures"]
 _OWN_SUFFIX = "_table"
 _DTYPES = (
     dict.fromkeys(("ok", "found", "format_ok", "automatic_ok"), "boolean")
@@ -173,9 +193,12 @@ class _Case:
 class Grader:
     """Turns replies into lines of the results, by the rules, the judge and the reviews."""
 
-    def __init__(self, questions: list[Question], judge: Judge | None, reviews: dict[str, Record]) -> None:
+    def __init__(
+        self, project: Project, questions: list[Question], judge: Judge | None, reviews: dict[str, Record]
+    ) -> None:
         self.used_reviews: dict[str, Record] = {}
-        self._cases, self._judge, self._reviews = _cases(questions), judge, reviews
+        self._cases, self._judge, self._reviews = _cases(project, questions), judge, reviews
+        self.project, self._keys = project, list(known_keys(project).values())
         self._columns = result_columns(questions)
         self._notes: dict[object, str] = {}
 
@@ -185,12 +208,15 @@ class Grader:
         case = self._cases[contender.prompt, request.question.id]
         codes, served_model = (reply.departures, reply.served_model) if reply else ([], None)
         if (key := (id(contender), served_model, *codes)) not in self._notes:
-            self._notes[key] = "; ".join(protocol.describe(contender, codes, served_model))
+            self._notes[key] = joined(protocol.describe(contender, codes, served_model, self._keys), "; ")
         facts = _reply_columns(contender, reply) if reply else _NOT_ASKED
         return facts | case.columns | self._verdict_columns(case, reply) | {"departures": self._notes[key]}
 
     def table(self, lines: Iterable[Record]) -> pd.DataFrame:
+        lines = list(lines)
         table = pd.DataFrame([list(map(line.get, self._columns)) for line in lines], columns=self._columns)
+        for name in MESSAGE_COLUMNS:  # pandas' own type for texts would make plain ones of them
+            table[name] = pd.Series([line[name] for line in lines], dtype=object)
         dates = pd.to_datetime(table["measured_at"], utc=True).dt.as_unit("us")
         return table.astype(_DTYPES).assign(measured_at=dates)
 
@@ -210,13 +236,15 @@ class Grader:
         if ok is None:  # it was withdrawn
             return columns
         is_overruled = ok != columns["automatic_ok"]
-        why = note or (_("The automatic verdict said: {reason}", **columns) if is_overruled else columns["reason"])
+        why = note or (
+            _("The automatic verdict said: {reason}", reason=columns["reason"]) if is_overruled else columns["reason"]
+        )
         return columns | {
             "ok": ok,
             "format_ok": ok and columns.get("format_ok", False),
             "doubtful": False,
             "reviewed": True,
-            "reason": f"{_('Reviewed as right.') if ok else _('Reviewed as wrong.')} {why}",
+            "reason": joined([_("Reviewed as right.") if ok else _("Reviewed as wrong."), why]),
             "note": note,
         }
 
@@ -243,8 +271,8 @@ def answer_text(reply: Reply) -> str:
     return f"{reply.text}\n{calls_text(reply.tool_calls)}".strip() if reply.tool_calls else reply.text
 
 
-def _cases(questions: list[Question]) -> dict[tuple[str | None, str], _Case]:
-    rules = {name: rule_for(name) for name in {question.type for question in questions}}
+def _cases(project: Project, questions: list[Question]) -> dict[tuple[str | None, str], _Case]:
+    rules = {name: rule_for(name, project) for name in {question.type for question in questions}}
     asked, anyone = defaultdict(list), Contender("", "", "")
     for question in questions:
         asked[question.id].append(digest(anyone.request(question).key, question.attendu))
@@ -270,7 +298,7 @@ def _own_name(name: str) -> str:
 
 
 def _lines(row: Row, grader: Grader, crowded: set[int], is_sampled: bool) -> Iterator[Record]:
-    contender, price = row.contender, current_price(row.contender)
+    contender, price = row.contender, current_price(grader.project, row.contender)
     about: Record = {"model": row.label, "name": row.name, "prompt": contender.prompt, "contender": row.id}
     about["imported"] = contender.is_imported
     sample = timed_ids(row) if is_sampled else None  # in a run of 0.2.0, all that was asked alone is timed
@@ -299,7 +327,7 @@ def _automatic_verdict(case: _Case, reply: Reply | None, judge: Judge | None) ->
     if reply is None:
         return Ungraded("not_asked", _("Not asked yet."))
     if reply.status == "error":
-        return Ungraded("error", str(reply.fault))
+        return Ungraded("error", reply.fault.message if reply.fault else "")
     if not reply.is_answer:
         return Ungraded("budget", _("The budget ran out during this answer. A rerun asks it again."))
     if reply.status == "refused":
@@ -310,7 +338,7 @@ def _automatic_verdict(case: _Case, reply: Reply | None, judge: Judge | None) ->
         return failure(_("Cut off before any answer came."))
     if not case.rule.needs_judge:
         calls = tuple((call["name"], call["arguments"]) for call in reply.tool_calls)
-        verdict = _graded(case, reply.text, calls, current_language())
+        verdict = _graded(case, reply.text, calls)
     elif not reply.text:
         verdict = failure(_("The answer is empty."))
     else:
@@ -318,14 +346,14 @@ def _automatic_verdict(case: _Case, reply: Reply | None, judge: Judge | None) ->
         if isinstance(verdict, Verdict):
             verdict = replace(verdict, abstained=is_abstention(reply.text, case.question))
     if isinstance(verdict, Verdict) and reply.status == "truncated":
-        return replace(verdict, format_ok=False, doubtful=True, reason=f"{_('Cut off.')} {verdict.reason}")
+        return replace(verdict, format_ok=False, doubtful=True, reason=joined([_("Cut off."), verdict.reason]))
     if isinstance(verdict, Verdict) and UNCHECKED in reply.departures:
         return replace(verdict, doubtful=True)
     return verdict
 
 
 @lru_cache(maxsize=_CACHED_VERDICTS)
-def _graded(case: _Case, text: str, calls: tuple[tuple[str, Any], ...], language: str) -> Verdict | Ungraded:
+def _graded(case: _Case, text: str, calls: tuple[tuple[str, Any], ...]) -> Verdict | Ungraded:
     """Grades an answer once, however often the cells are run."""
     try:
         named = [{"name": name, "arguments": arguments} for name, arguments in calls]

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from banc.calls.request import document_digest
-from banc.files import digest, project_folder
+from banc.files import digest
+from banc.project import Project
 from banc.question import Question
 from banc.runs.jsonl import Record, appending, locked, now, read_lines
 
@@ -27,16 +28,18 @@ def review_key(question: Question, answer: str) -> str:
     return digest(*first, others) if others else digest(*first)
 
 
-def save_review(question: Question, answer: str, ok: bool | None, note: str = "") -> None:
+def save_review(project: Project, question: Question, answer: str, ok: bool | None, note: str = "") -> None:
     review = {"key": review_key(question, answer), "id": question.id, "answer": answer, "ok": ok, "note": note}
-    _append(_beside(question.source), [{"format": _FORMAT, "at": now(), **review}])
+    _append(_beside(project, question.source), [{"format": _FORMAT, "at": now(), **review}])
 
 
-def read_reviews(questions: list[Question], folder: Path) -> tuple[dict[str, Record], dict[Path, list[int]]]:
+def read_reviews(
+    project: Project, questions: list[Question], folder: Path
+) -> tuple[dict[str, Record], dict[Path, list[int]]]:
     """Gives the latest mark of each key, which may be a withdrawal, and the numbers of the damaged lines."""
     sources = {None, *(question.source for question in questions)}  # a question given as a dict has no file
     records, damaged = [], dict[Path, list[int]]()
-    for path in sorted({folder / FILE_NAME, *map(_beside, sources)}):
+    for path in sorted({folder / FILE_NAME, *(_beside(project, source) for source in sources)}):
         for number, record in read_lines(path):
             if record and all(name in record and isinstance(record[name], kind) for name, kind in _FIELDS.items()):
                 records.append(record)
@@ -58,5 +61,5 @@ def _append(path: Path, records: list[Record]) -> None:
             append(record)
 
 
-def _beside(source: Path | None) -> Path:
-    return (source.parent if source else project_folder()) / FILE_NAME
+def _beside(project: Project, source: Path | None) -> Path:
+    return (source.parent if source else project.folder) / FILE_NAME

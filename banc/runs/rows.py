@@ -11,7 +11,7 @@ from banc.calls.protocol import PROVIDERS
 from banc.calls.reply import Fault
 from banc.calls.request import Contender, Request
 from banc.files import digest
-from banc.language import _
+from banc.message import _
 from banc.question import Question
 from banc.runs.journal import Answer, Journal, Journals
 
@@ -78,7 +78,7 @@ class Row:
     def stopped(self) -> str | None:
         """Why its last measure ended early, if some question is still without an answer."""
         is_complete = all(answer and answer.reply.is_answer for _repeat, _request, answer in self.slots)
-        return None if is_complete or not self.stop else str(self.stop)
+        return None if is_complete or not self.stop else self.stop.message
 
 
 def row_id(contender: Contender) -> str:
@@ -124,7 +124,7 @@ def silent_models(journals: Journals, rows: list[Row]) -> dict[str, str]:
     """Gives, by name, why each model that was tried and has no row did not answer."""
     with_a_row = {(row.contender.name, row.contender.address) for row in rows}
     return {
-        name_among(use.contender, rows): str(use.stop or _("Not asked yet."))
+        name_among(use.contender, rows): use.stop.message if use.stop else _("Not asked yet.")
         for journal in journals.by_model.values()
         for use in reversed(journal.uses)
         if (use.contender.name, use.contender.address) not in with_a_row

@@ -2,10 +2,15 @@
 
 from pathlib import Path
 
+from banc.calls import models
 from banc.calls.cost import billed
-from banc.calls.models import find_contender
+from banc.project import find_project
 
 KEY = "sk-Zx81kQ0pLm33vTt7Yw9aB4cD"
+
+
+def find_contender(*arguments, **options):
+    return models.find_contender(find_project(), *arguments, **options)
 
 
 def toml(text):

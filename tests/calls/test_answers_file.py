@@ -7,10 +7,9 @@ import pytest
 from openpyxl import Workbook
 
 import banc
-from banc.calls.models import find_contender
 from banc.errors import BancError
 from banc.questions.load import read_answers
-from tests.calls.calling import toml
+from tests.calls.calling import find_contender, toml
 from tests.helpers import sums
 
 pytestmark = pytest.mark.usefixtures("project")

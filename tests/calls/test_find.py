@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from banc.calls.models import find_contender, shares_address
+from banc.calls.models import shares_address
 from banc.calls.protocol import PROVIDERS
 from banc.errors import BancError
-from tests.calls.calling import KEY, send, toml
+from banc.project import find_project
+from tests.calls.calling import KEY, find_contender, send, toml
 from tests.fake_server import FakeServer, failure, stream, tool_call
 from tests.helpers import python
 
@@ -41,7 +42,7 @@ def test_azure_builds_its_address(project, monkeypatch):
 
 
 def test_finding_a_model_imports_nothing_heavy(project):
-    program = "import sys, banc.calls.models as f; f.find_contender('local:m'); print(*sys.modules)"
+    program = "import sys, banc; banc.Client('local:m'); print(*sys.modules)"
     loaded = python("-c", f"import sys; sys.path[:] = {sys.path}; {program}").stdout.split()
     assert "banc.calls.server" in loaded and not {"requests", "openpyxl", "genai_prices", "pandas"} & set(loaded)
 
@@ -214,4 +215,4 @@ def test_a_judge_shares_an_address_unless_it_has_its_own(server):
     toml(f'[models.own]\nbase_url = "{server.url}"\n[models.code]\nfunction = "a.py:f"')
     contender = find_contender("ollama:m", server.url)
     names = ["bare", "ollama:j", "mistral:j", "own", "code"]
-    assert [name for name in names if shares_address(name, contender)] == ["bare", "ollama:j"]
+    assert [name for name in names if shares_address(find_project(), name, contender)] == ["bare", "ollama:j"]

@@ -9,11 +9,10 @@ from pathlib import Path
 import pytest
 
 import banc
-from banc.calls.models import find_contender
 from banc.calls.request import SYSTEM, WARM_UP
 from banc.errors import BancError
 from banc.question import Question
-from tests.calls.calling import KEY, send, toml
+from tests.calls.calling import KEY, find_contender, send, toml
 from tests.helpers import sums, write_questions
 
 QUESTION = Question("q1", "rh", "Combien de jours ?", "nombre", 25)

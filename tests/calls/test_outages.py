@@ -8,8 +8,8 @@ import banc
 from banc.calls import client as calls_client
 from banc.calls.client import Asker
 from banc.calls.cost import Budget, Stop
-from banc.calls.models import find_contender
 from banc.calls.request import WARM_UP
+from tests.calls.calling import find_contender
 from tests.fake_server import DROP, FakeServer, Script, failure, stream, tool_call
 from tests.helpers import solve, sums, write_questions
 

@@ -6,8 +6,9 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from banc.calls.cost import repriced
-from banc.calls.models import current_price, find_contender
-from tests.calls.calling import ask, send, toml
+from banc.calls.models import current_price
+from banc.project import find_project
+from tests.calls.calling import ask, find_contender, send, toml
 from tests.fake_server import DROP, USAGE, Script, delta, failure, stream
 
 PRICED = '[models.m]\ninput_price = 2\ncached_price = 1\ncache_write_price = 3\noutput_price = 10\ncurrency = "eur"'
@@ -83,10 +84,10 @@ def test_a_failed_call_costs_only_if_the_model_wrote(server):
 def test_a_stored_contender_takes_the_price_of_today(server):
     stored = replace(find_contender("m", server.url, name="renamed"), target=None, price={"input_price": 7})
     toml(PRICED + '\nbase_url = "${ABSENTE}"\n[models.other]\nodd = 1')
-    assert current_price(stored)["input_price"] == 2
+    assert current_price(find_project(), stored)["input_price"] == 2
     for config in (PRICED + '\nmodel = "another"', "[models", ""):
         toml(config)
-        assert current_price(stored) == {"input_price": 7}
+        assert current_price(find_project(), stored) == {"input_price": 7}
 
 
 def test_a_run_shows_the_cost_of_an_alias_as_an_estimate(measure):

@@ -2,11 +2,10 @@
 
 import pytest
 
-from banc.calls.models import find_contender
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import SYSTEM, WARM_UP
 from banc.question import Image
-from tests.calls.calling import ask, send, send_cured, toml
+from tests.calls.calling import ask, find_contender, send, send_cured, toml
 from tests.fake_server import DROP, Script, failure, stream, whole
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "number"}}, "required": ["n"], "additionalProperties": False}

@@ -8,10 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from banc.calls import transport
-from banc.calls.models import find_contender
 from banc.calls.request import SYSTEM, Contender
 from banc.calls.stream import read_reply
-from tests.calls.calling import ask, send
+from tests.calls.calling import ask, find_contender, send
 from tests.fake_server import DONE, DROP, USAGE, Script, delta, event, failure, stream, tool_call, whole
 
 TOKEN_LIMIT = {"code": 400, "message": "Token limit reached"}

@@ -18,10 +18,9 @@ import pytest
 import trustme
 
 from banc.calls import transport
-from banc.calls.models import find_contender
 from banc.garbage import collector_paused
 from tests import fake_server
-from tests.calls.calling import KEY, send
+from tests.calls.calling import KEY, find_contender, send
 from tests.fake_server import DROP, FakeServer, Script, delta, failure, stream
 
 

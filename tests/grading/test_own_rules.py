@@ -5,6 +5,7 @@ import pytest
 from banc.errors import BancError
 from banc.grading.grader import grade
 from banc.grading.registry import known_rules, rule_for
+from banc.project import find_project
 from banc.question import Question
 
 QUESTION = Question("q1", "banque", "Quel IBAN ?", "iban", "FR76")
@@ -58,8 +59,8 @@ def test_a_broken_rule_is_a_fault_of_the_question(write_rule, body, message):
 
 @pytest.mark.parametrize("answer", ["FR76", ""])
 def test_a_project_that_lacks_the_rule_grades_nothing_and_says_why(write_rule, answer):
-    assert list(rule_for("iban").faults(QUESTION)) == []
-    assert rule_for("iban").shown(QUESTION) == "FR76"
+    assert list(rule_for("iban", find_project()).faults(QUESTION)) == []
+    assert rule_for("iban", find_project()).shown(QUESTION) == "FR76"
     with pytest.raises(BancError, match="no type `iban`"):
         grade(QUESTION, answer)
 
@@ -67,7 +68,7 @@ def test_a_project_that_lacks_the_rule_grades_nothing_and_says_why(write_rule, a
 def test_a_built_in_type_cannot_be_replaced(write_rule):
     write_rule("return True", name="nombre")
     with pytest.raises(BancError, match="`nombre` is a built-in type"):
-        known_rules()
+        known_rules(find_project())
     assert not grade(Question("q1", "", "", "nombre", 288), "280").ok
 
 
@@ -75,8 +76,8 @@ def test_a_rule_loads_its_function_once(write_rule, monkeypatch):
     write_rule("return True")
     loads = []
     monkeypatch.setattr(
-        "banc.grading.registry.load_function", lambda name: loads.append(name) or (lambda question, text: True)
+        "banc.grading.registry.load_function", lambda project, name: loads.append(name) or (lambda question, text: True)
     )
-    rule = rule_for("iban")
+    rule = rule_for("iban", find_project())
     assert all(grade(QUESTION, text, rule=rule).ok for text in ("a", "b"))
     assert loads == ["regles.py:iban"]

@@ -14,7 +14,7 @@ from banc.grading.abstention import is_abstention
 from banc.grading.grader import grade, noter
 from banc.grading.registry import rule_for
 from banc.grading.validation import as_question
-from banc.language import use_language
+from banc.language import in_language, use_language
 
 PRICE = {"type": "nombre", "attendu": 288}
 ORDER = {"type": "json", "attendu": {"ville": "Tours", "taux": 0.055, "lignes": [{"n": 1}]}}
@@ -357,7 +357,7 @@ def test_an_expected_value_is_shown_in_the_reader_s_language(kind, expected, sho
     question = as_question({"type": kind, "attendu": expected})
     use_language("fr")
     try:
-        assert rule_for(kind).shown(question) == shown
-        assert shown.replace("\u202f", " ") in grade(question, "Rien.").reason
+        assert in_language(rule_for(kind).shown(question)) == shown
+        assert shown.replace("\u202f", " ") in in_language(grade(question, "Rien.").reason).replace("\u202f", " ")
     finally:
         use_language("en")

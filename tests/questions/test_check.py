@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from banc.project import find_project
 from banc.questions.check import check_questions
 from banc.questions.load import load_questions
 from tests.questions.samples import question
@@ -13,7 +14,7 @@ BASE = "CREATE TABLE t(n INTEGER); INSERT INTO t VALUES (4), (6);"
 
 
 def check(*questions):
-    return check_questions(load_questions(list(questions)))
+    return check_questions(load_questions(list(questions)), find_project())
 
 
 def sql(query):

@@ -9,6 +9,7 @@ import pytest
 
 from banc.errors import BancError
 from banc.grading.grader import noter
+from banc.project import find_project
 from banc.questions.check import check_questions
 from banc.questions.load import load_questions, reload_questions
 from tests.questions.samples import (
@@ -132,7 +133,7 @@ def test_a_table_of_banc_toml_is_checked_and_named():
 def test_a_type_that_the_project_lacks_only_opens_a_run():
     path = Path(text_file("t.csv", "question;attendu;type\nQuel compte ?;FR76;iban"))
     assert "'iban' is unknown" in refusal(path)
-    assert reload_questions(path.resolve(), None)[0].type == "iban"
+    assert reload_questions(find_project(), path.resolve(), None)[0].type == "iban"
 
 
 def test_her_columns_are_kept_and_those_that_answer_are_hidden():

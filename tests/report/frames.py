@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pandas as pd
 
 from banc.options import ReportOptions
+from banc.project import find_project
 from banc.runs.decision import decide
 from banc.runs.results import COLUMNS
 
@@ -46,6 +47,13 @@ def decided(df, aliases=(), **options):
         for name in df["contender"]
     }
     run = SimpleNamespace(
-        folder=Path("no-run"), origin="", warnings=[], judge=None, questions=[], df=df, contenders=contenders
+        project=find_project(),
+        folder=Path("no-run"),
+        origin="",
+        warnings=[],
+        judge=None,
+        questions=[],
+        df=df,
+        contenders=contenders,
     )
     return decide(run, df, ReportOptions(**options))

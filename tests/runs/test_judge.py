@@ -8,8 +8,9 @@ import pytest
 
 import banc
 from banc import BancError
-from banc.calls.models import find_contender
+from banc.project import find_project
 from banc.runs.judging import find_judge
+from tests.calls.calling import find_contender
 from tests.fake_server import Script, delta, failure
 from tests.helpers import solve, sums, write_questions
 
@@ -136,8 +137,8 @@ def test_answers_that_the_judge_cannot_take_do_not_hold_the_others_back(measure,
 
 def test_base_url_serves_a_judge_of_the_same_provider_and_no_other(server):
     measured = find_contender("ollama:a", server.url)
-    assert find_judge("ollama:b", measured, server.url, None).address == server.url
-    assert find_judge("openai:b", measured, server.url, None).address != server.url
+    assert find_judge(find_project(), "ollama:b", measured, server.url, None).address == server.url
+    assert find_judge(find_project(), "openai:b", measured, server.url, None).address != server.url
 
 
 def test_a_misspelt_judge_takes_no_verdict_away(measure, server, capsys):
