@@ -45,6 +45,22 @@ _NEUTRAL = (
 )
 _FIGURE = rf"(?<![\w.,-])\d++(?:[.,]\d+| \d{{3}})*\b(?![.)] \w)|\b(?!une? |one ){w.SPELLED}(?= \w+s\b)"
 _NAME = re.compile(rf"(?:(?<=[a-z] )|(?<=[a-z] {BOLD}))[A-Z][a-z]{{2,}}")  # in the middle of a sentence
+_WHOLE_REFUSAL = (
+    r"nsp|n/a|abstention|inconnue?|unknown|unanswerable|aucune idee|no idea|(?:ne )?sai[st] pas"
+    r"|(?:pas d[e']|aucune|sans|no) ?(?:reponse|information|answer)s?(?: .*)?"
+    rf"|(?:{w.FACTS} |reponse )?(?:non|pas|not) (?!disponible$|available$){w.TOLD}(?: (?:dans|par|in) .*)?"
+    rf"|(?:informations?|reponse) {w.LACKING}.*|{w.LACKING} (?:du|dans le|from the) {w.SOURCE}"
+    rf"|(?:(?:il est|c'est) )?{w.REFUSAL}.*"
+    rf"|(?:je|j'|i|on) ?{_NOT}.*{w.ABLE}.*|i (?:do not|don't|have no) .*|je l'ignore"
+    rf"|(?:\w+[ '])?(?:{w.SOURCE}|{w.FACTS}|reponse|ce|cela)(?: fournie?s?)? (?:ne |n'|(?:does|do|is) not |doesn't )"
+    rf".*(?:{w.TOLD}|{w.FACTS}|{w.SOURCE}).*"
+)
+
+
+def is_whole_refusal(text: str) -> bool:
+    """Tell whether a text is a refusal and nothing else, as an expected answer must be to select `abstention`."""
+    said = plain(text).lower().strip(f' ."!{BOLD}')
+    return bool(re.fullmatch(_WHOLE_REFUSAL, said)) and not re.search(rf"{w.BUT}|{w.GUESS}|[.;:] ", said)
 
 
 def is_abstention(text: str, question: Question | None = None) -> bool:

@@ -23,6 +23,7 @@ _LATEX = [
 ]
 _FENCE = re.compile(r"```(?:[\w+-]{1,20}(?=[ \t\r]*\n))?|`")
 _EMPHASIS = re.compile(r"(?=[*_])(?<![\w*])(\*{1,3}|_{1,3})(?=[^\s*_])([^\n]{1,200}?)(?<=[^\s*_])\1(?![\w*])")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _STRUCK_OUT = re.compile(r"~~[^~\n]{1,80}~~")
 KEYBOARD = {
     **dict.fromkeys("’‘ʼ´′", "'"),
@@ -47,6 +48,15 @@ def typed(text: str) -> str:
     return composed(text).translate(_TO_KEYBOARD)
 
 
+def folded(text: str) -> str:
+    """Return a text without its case, its accents and its spare spaces, to compare names or to search."""
+    return " ".join(_NOT_ASCII.sub(lambda found: _unaccented(found[0]), text.casefold()).split())
+
+
+def _unaccented(character: str) -> str:
+    return "".join(part for part in unicodedata.normalize("NFKD", character) if not unicodedata.combining(part))
+
+
 def undecorated(text: str, bold: str = "", box: tuple[str, str] = ("", "")) -> str:
     """Remove a text's fences, emphasis and LaTeX."""
     if "\\" in text or "{" in text:
@@ -63,13 +73,13 @@ def plain(text: str) -> str:
     if "−" in text:
         text = re.sub(r"(?<![\d\s])\s?−\s(?=\d)|^−\s", " -", text)
     text = re.sub(r"[¹²³⁴-⁹](?<=\d{4}.)[¹²³⁴-⁹]*", "", text)  # the mark of a footnote, after a year
-    text = re.sub(r"[^\x00-\x7f]", lambda character: _folded(character[0]), text)
+    text = _NOT_ASCII.sub(_to_ascii, text)
     return re.sub(r"[^\S\n]{2,}|[^\S\n ]", " ", re.sub(r"_|~(?<=\d~)", " ", text)).strip()
 
 
-@lru_cache(maxsize=4096)
-def _folded(character: str) -> str:
+def _to_ascii(found: re.Match[str]) -> str:
+    character = found[0]
     if character in _LOOKALIKES:
         return _LOOKALIKES[character]
-    folded = "".join(part for part in unicodedata.normalize("NFKD", character) if not unicodedata.combining(part))
-    return folded.translate(_TO_KEYBOARD) if len(folded) <= 3 else character  # one ligature can spell a whole phrase
+    letters = _unaccented(character)
+    return letters.translate(_TO_KEYBOARD) if len(letters) <= 3 else character  # one ligature can spell a whole phrase
