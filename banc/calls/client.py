@@ -11,7 +11,7 @@ from time import monotonic, perf_counter
 from typing import Any, Self, TypeVar
 
 from banc.calls.cost import VERY_LONG_TOKENS, Budget, Stop, billed, longest_tokens, tariff
-from banc.calls.models import find_contender
+from banc.calls.models import find_contender, started
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import WARM_UP, Contender, Request
 from banc.calls.server import OLLAMA
@@ -42,7 +42,7 @@ class Client:
     def __init__(self, model: Any, base_url: str | None = None, **settings: Any) -> None:
         MeasureOptions(model, base_url=base_url, **settings)
         project = find_project(settings.pop("project", None))
-        self._asker = Asker(find_contender(project, model, base_url, **settings), Budget(), patient=False)
+        self._asker = Asker(started(find_contender(project, model, base_url, **settings)), Budget(), patient=False)
 
     def discuter(self, text: str) -> Reply:
         """Ask one question. A failed call is a Reply too, whose status is `error`."""
@@ -72,6 +72,7 @@ class _Tries:
     most_tokens: int = sys.maxsize  # lowered when the server objects to the token cap
     count: int = 0
     rejections: int = 0
+    failures: int = 0
     began_at: float | None = None
     last_reply: Reply | None = None
 
@@ -179,6 +180,8 @@ class Asker:
                     retries = 0
                 else:
                     return reply
+                if fault.kind != "busy":
+                    tries.failures += 1
         except Stop as stop:
             raise Stop(stop.fault, tries.last_reply) from None  # threads share the one that ended them all
 
@@ -294,6 +297,7 @@ class Asker:
         if sent is not request and reply.finish_reason == "length" and (reply.output_tokens or cap) >= 0.9 * cap:
             reply.finish_reason = "budget"
         reply.attempts, reply.rejections, tries.last_reply = tries.count, tries.rejections, reply
+        reply.retries = tries.failures
         return reply, cap
 
     def _wait(self, fault: Fault, usual_s: float, *, aloud: bool = False) -> None:

@@ -63,6 +63,11 @@ def find_contender(
     )
 
 
+def started(contender: Contender) -> Contender:
+    """Loads a function that banc.toml names, which tells what it takes. Any other contender is ready as it is."""
+    return contender
+
+
 def shares_address(project: Project, judge_name: str, contender: Contender) -> bool:
     """Whether a `base_url` given for the contender is meant for the judge too: it has none, or the same provider."""
     entry = model_entry(project, judge_name)

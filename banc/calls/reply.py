@@ -148,6 +148,7 @@ class Reply:
     departures: list[str] = field(default_factory=list)  # codes of the ways in which the call left the protocol
     attempts: int = 0
     rejections: int = 0  # attempts that met a rate limit
+    retries: int = 0  # earlier attempts that failed, apart from rate limits and rejections that a change got past
     wait_s: float | None = None  # from the first attempt to the end of the last
     alone: bool = True  # no other request of ours was at the server meanwhile
 
