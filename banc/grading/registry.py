@@ -22,8 +22,15 @@ from banc.question import Question
 
 
 def _judge_faults(question: Question) -> Iterator[str]:
-    if not is_text(question.attendu):
+    if question.attendu is None and not question.grille:
+        yield "a judge needs a reference answer in `attendu`, or criteria in `grille`: give one of them"
+    elif question.attendu is not None and not is_text(question.attendu):
         yield "`attendu` must be a text: write the reference answer"
+
+
+def _judged_on(question: Question) -> str:
+    """Give the reference answer, or else the criteria."""
+    return question.attendu or " ".join(f"• {criterion}" for criterion in question.grille or [])
 
 
 def _needs_a_judge(question: Question, answer: str) -> Verdict:
@@ -39,7 +46,7 @@ RULES: dict[str, Rule] = {
     "date": DATE,
     "sql": SQL,
     "outil": OUTIL,
-    "juge": Rule("text", _judge_faults, _needs_a_judge, keys={"grille": "words"}, needs_judge=True),
+    "juge": Rule("text", _judge_faults, _needs_a_judge, keys={"grille": "words"}, shown=_judged_on, needs_judge=True),
     "abstention": ABSTENTION,
 }
 

@@ -77,9 +77,9 @@ def validated(
                 faults.append(f"`{key}`: {error}")
             except (RecursionError, UnicodeEncodeError):
                 faults.append(f"`{key}` is nested too deeply, or holds half a character such as \\ud83d: simplify it.")
-    if values.get("type") == "abstention":
+    if values.get("type") in ("abstention", "juge") and written.get("attendu") is None:
         required = [key for key in required if key != "attendu"]
-        values.setdefault("attendu", None)
+        values["attendu"] = None
     faults += [f"`{key}` is missing or empty: fill it in." for key in required if written.get(key) is None]
     blanks: dict[str, Any] = {"id": NO_ID, "categorie": "", "question": "", "type": "", "attendu": None}
     question = Question(**blanks | values, **traits)

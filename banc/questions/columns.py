@@ -50,7 +50,8 @@ class Columns:
             if (index := self._naming(key)) is not None:
                 self.named[key] = index
         for key in sorted(needed_keys(templates) - self.named.keys(), reverse=True):
-            if key == "question" or not self._has_cell(self.named.get("type", -1), re.compile("(?i)abstention")):
+            has_such_rows = self._has_cell(self.named.get("type", -1), re.compile("(?i)abstention"))
+            if key == "question" or not (has_such_rows or "grille" in self.named):
                 raise self._refusal(
                     f"the header lacks {key}: give a column that title, or say which one it is under "
                     f'[questions.NAME] in banc.toml, as in {key} = "{{{{Its title}}}}", and give that NAME.'
@@ -151,7 +152,9 @@ def holes_in(template: Any) -> list[str]:
 
 def needed_keys(templates: dict[str, Any]) -> set[str]:
     """Give the keys that must have a column."""
-    return {"question", "question" if templates.get("type") == "abstention" else "attendu"} - templates.keys()
+    needs_no_answer = templates.get("type") == "abstention" or "grille" in templates
+    needed = {"question"} if needs_no_answer else {"question", "attendu"}
+    return needed - templates.keys()
 
 
 def _meant_keys(title: str, keys: list[str]) -> list[str]:

@@ -115,7 +115,8 @@ class Table(Columns):
             case = self._read(number, {}, ["type"]) or {"type": self._inferred_type(row)}
             if used.isdisjoint(row):
                 continue
-            if self.expected and self.expected.isdisjoint(row) and case["type"] != "abstention":
+            has_criteria = case["type"] == "juge" and self._written("grille", row, case)
+            if self.expected and self.expected.isdisjoint(row) and case["type"] != "abstention" and not has_criteria:
                 unlabelled.append(f"{self.sheet.unit} {number}")
             else:
                 cases[number] = case
