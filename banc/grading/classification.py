@@ -5,9 +5,10 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from banc.grading import vocabulary as w
-from banc.grading.commitment import decide, is_aside, is_bold
+from banc.grading.commitment import decide
 from banc.grading.labels import Labels, are_labels, label_finder, label_key, label_reader, label_values, listed_rivals
 from banc.grading.mentions import Mention, Reading, has_negative_verb, is_negated_as_asked, read_answer, stands
+from banc.grading.roles import is_aside, is_bold
 from banc.grading.rule import Finding, Rule, Verdict, excerpt
 from banc.grading.typography import BOLD, BOX_START, plain
 from banc.message import _

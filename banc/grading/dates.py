@@ -11,7 +11,7 @@ from banc.errors import BancError
 from banc.grading.commitment import decide
 from banc.grading.mentions import Mention, Reader
 from banc.grading.rule import Rule, Verdict, excerpt
-from banc.grading.typography import plain
+from banc.grading.typography import blanked, plain
 from banc.grading.vocabulary import SPELLED, spelled_value
 from banc.question import Question
 
@@ -34,8 +34,6 @@ _FORMS = [
     )
 ]
 _IN_NUMBERS = _FORMS[1]
-# It spares most answers five searches.
-_MAY_HOLD_DATE = re.compile(rf"\d ?[-/.] ?\d|\d\d \d{{4}}|\b(?=[adfjmnos]){MONTH}", re.I)
 # In "le 29 ou le 30 avril", the first day borrows its month from the second.
 _EARLIER_DAY = re.compile(rf"(?<![\w/.-])({_DAY})(?: (?:ou|et|au|or|and|to) (?:le |the )?|-)$", re.I)
 
@@ -43,10 +41,10 @@ _EARLIER_DAY = re.compile(rf"(?<![\w/.-])({_DAY})(?: (?:ou|et|au|or|and|to) (?:l
 def find_dates(text: str) -> list[re.Match[str]]:
     """Find the dates of a plain text; where two forms overlap, the fuller one."""
     matches: list[re.Match[str]] = []
-    for form in _FORMS if _MAY_HOLD_DATE.search(text) else ():
+    for form in _FORMS:
         found = list(form.finditer(text))
         matches += found
-        text = form.sub(lambda match: "\0" * len(match[0]), text) if found else text
+        text = blanked(text, found)
     return sorted(matches, key=lambda match: match.start())
 
 
