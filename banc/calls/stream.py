@@ -7,7 +7,8 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from banc.calls.reply import Fault, Reply, estimated_tokens, server_fault
+from banc.calls.rejection import server_fault
+from banc.calls.reply import Fault, Reply, estimated_tokens
 from banc.calls.request import Request
 from banc.reasoning import answer_spans, split_reasoning
 
@@ -117,8 +118,8 @@ def read_reply(exchange: "Exchange", request: Request, hides_thinking: bool = Fa
     streamed = not body.lstrip().startswith((b"{", b"["))
     if exchange.interrupted:
         fault: Fault | None = Fault("hung_up")
-    elif not exchange.sent:
-        fault = Fault("certificate" if exchange.untrusted else "unreachable", exchange.failure)
+    elif exchange.obstacle:
+        fault = Fault(exchange.obstacle, exchange.failure)
     elif exchange.status >= 300:
         fault = server_fault(exchange.status, exchange.headers, body.decode(errors="replace"), request)
         with suppress(ValueError, RecursionError):

@@ -282,7 +282,7 @@ ANY_JSON = st.recursive(
 def test_any_json_gives_a_reply_that_can_be_stored(odd, status):
     for sent in (odd, {"error": odd}, {"choices": [{"delta": odd}]}, {"choices": [{"delta": {"tool_calls": odd}}]}):
         for body in (json.dumps(sent).encode(), b"data: %s\n\n" % json.dumps(sent).encode() + delta(finish="stop")):
-            exchange = transport.Exchange(True, status, {}, [body], [0.1])
+            exchange = transport.Exchange(status, {}, [body], [0.1])
             reply = read_reply(exchange, Contender("m", "", "m").ask("?"))
             assert json.dumps([reply.text, reply.tool_calls, reply.error]) and (reply.fault or reply.finish_reason)
 

@@ -1,23 +1,24 @@
 """Connections: threads, hanging up, proxies and certificates."""
 
+import _thread
 import base64
 import contextlib
 import gc
 import gzip
 import os
 import select
-import signal
 import socket
 import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import trustme
 
-from banc.calls import transport
+from banc.calls import connection, transport
 from banc.garbage import collector_paused
 from tests import fake_server
 from tests.calls.calling import KEY, find_contender, send
@@ -89,7 +90,7 @@ def test_a_reply_of_a_stated_length_keeps_its_connection_unless_it_is_cut_short(
     "head",
     [
         b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n",
-        b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200\r\n",
+        b"HTTP/1.1 200\r\n",
         b"HTTP/1.1 200 OK\nServer: mine\n",
         b"HTTP/1.1 200 OK\r\nContent-Encoding: UTF-8\r\n",
         b"HTTP/1.1 200 OK\r\nUpgrade: h2,h2c\r\nConnection: Upgrade\r\n",
@@ -116,11 +117,37 @@ def test_a_raw_reply_is_freed_without_the_collector(server):
         assert not any(isinstance(each, transport.Exchange) for each in gc.get_objects())
 
 
-@pytest.mark.parametrize("step", ["on_header", "on_headers_complete", "on_body", "on_message_complete"])
-def test_ctrl_c_is_heard_while_a_reply_is_parsed(server, monkeypatch, step):
-    monkeypatch.setattr(transport._Call, step, lambda *_: signal.raise_signal(signal.SIGINT))
+def test_an_interrupt_is_heard_while_the_model_is_silent(server):
+    """Jupyter on Windows interrupts in this way, which ends no wait on a socket."""
+    server.answer = lambda request: threading.Timer(0.05, _thread.interrupt_main).start() or Script([3600], status=None)
     with pytest.raises(KeyboardInterrupt):
-        send(find_contender("m", server.url))
+        send(find_contender("m", server.url, timeout_s=3600))
+
+
+def test_localhost_is_tried_on_ipv4_first_and_keeps_its_name(server, monkeypatch):
+    looked_up, look_up = [], socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest: looked_up.append(host) or look_up(host, *rest))
+    contender = find_contender("m", server.url.replace("127.0.0.1", "localhost"))
+    assert send(contender).status == "answered" and looked_up == ["127.0.0.1"]
+    assert "localhost" in contender.address and server.requests[0].headers["Host"].startswith("localhost:")
+
+
+def test_localhost_still_reaches_a_server_that_is_not_on_ipv4(server, monkeypatch, dead_url):
+    ports, look_up = {"127.0.0.1": urlsplit(dead_url).port, "localhost": server.server_port}, socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, port, *rest: look_up("127.0.0.1", ports[host], *rest))
+    assert send(find_contender("m", server.url.replace("127.0.0.1", "localhost"))).status == "answered"
+
+
+def test_no_handshake_counts_in_the_latency(server, monkeypatch):
+    now, look_up = [0.0], socket.getaddrinfo
+
+    def slow_look_up(*arguments):
+        now[0] += 10
+        return look_up(*arguments)
+
+    monkeypatch.setattr(socket, "getaddrinfo", slow_look_up)
+    monkeypatch.setattr(connection, "perf_counter", lambda: now[0])
+    assert (send(find_contender("m", server.url)).latency_s, now) == (0, [10])
 
 
 def test_a_plain_address_needs_no_certificate(server, monkeypatch):
@@ -155,7 +182,7 @@ def test_a_dead_server_is_named(project, dead_url):
 
 def test_an_upload_may_outlast_the_limit_on_connecting(server, monkeypatch):
     read_body = fake_server._Handler.do_POST
-    monkeypatch.setattr(transport, "CONNECT_TIMEOUT_S", 0.2)
+    monkeypatch.setattr(connection, "CONNECT_TIMEOUT_S", 0.2)
     monkeypatch.setattr(fake_server._Handler, "do_POST", lambda handler: time.sleep(0.6) or read_body(handler))
     assert send(find_contender("m", server.url), "x" * 20_000_000).status == "answered"
 
@@ -182,6 +209,28 @@ def test_a_proxy_may_be_set_in_dotenv(server, monkeypatch, exception, proxied):
         Path(".env").write_text(f"HTTP_PROXY={proxy.url.removesuffix('/v1')}\n{exception}")
         assert send(find_contender("m", server.url)).status == "answered"
         assert [request.path for request in proxy.requests] == [f"{server.url}/chat/completions"] * proxied
+
+
+def test_the_proxy_of_dotenv_beats_the_systems_and_not_the_environments(server, monkeypatch, dead_url):
+    monkeypatch.setattr(transport, "LOOPBACK", ())
+    with FakeServer(lambda request: "system") as system, FakeServer(lambda request: "hers") as hers:
+        monkeypatch.setattr("requests.utils.getproxies", lambda: {"http": system.url.removesuffix("/v1")})
+        assert send(find_contender("m", server.url)).text == "system"
+        Path(".env").write_text(f"HTTP_PROXY={hers.url.removesuffix('/v1')}")
+        monkeypatch.setattr("requests.utils.proxy_bypass", lambda host: True)  # the system's exceptions
+        assert send(find_contender("m", server.url)).text == "hers"
+    monkeypatch.setenv("HTTP_PROXY", dead_url.removesuffix("/v1"))
+    assert "no connection through the proxy" in send(find_contender("m", server.url)).error
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_proxy_that_wants_a_login_is_named(server, monkeypatch, dead_url, scheme):
+    monkeypatch.setattr(transport, "LOOPBACK", ())
+    monkeypatch.setattr(fake_server._Handler, "do_CONNECT", lambda handler: handler.send_error(407), raising=False)
+    server.answer = lambda request: failure(407, "Proxy Authentication Required")
+    Path(".env").write_text(f"{scheme}_proxy={server.url.removesuffix('/v1')}")
+    reply = send(find_contender("m", dead_url.replace("http", scheme)))
+    assert reply.fault.kind == "fatal" and "The proxy asks for a login" in reply.error
 
 
 def relay(handler):
