@@ -8,7 +8,8 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Keeps the collector off within a `with` block. Among threads, the one that turned it off turns it on."""
-    if was_on := gc.isenabled():
+    was_on = gc.isenabled()
+    if was_on:
         gc.disable()
     try:
         yield

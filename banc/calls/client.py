@@ -4,14 +4,14 @@ import math
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from time import monotonic, perf_counter
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from banc.calls.cost import VERY_LONG_TOKENS, Budget, Stop, billed, longest_tokens, tariff
 from banc.calls.models import find_contender, started
+from banc.calls.pace import Pace
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import WARM_UP, Contender, Request
 from banc.calls.server import OLLAMA
@@ -27,10 +27,11 @@ _CROWDED_REJECTIONS = 20  # that our other calls may have caused, and that are n
 _LEAST_CAP_TOKENS, _LEAST_AFFORDED_TOKENS = 1000, 20
 _PADDING = "\n\n" + "Fin du message. " * 8
 _MIN_CONTEXT_TOKENS = 256
-_RECOVERY_S = 2.0  # after a rate limit, one more call at once is tried this often
-_LOOK_EVERY_S = 0.1
+_USUAL_CONTEXT_TOKENS = [2**power for power in range(9, 22)]
+_LOOK_EVERY_S = 0.2  # an endless wait would not hear Ctrl-C on Windows
 
 Item = TypeVar("Item")
+_Step = Literal["give up", "stop", "retry", "wait for the server"]
 
 
 class Client:
@@ -70,11 +71,28 @@ class _Tries:
 
     cures: tuple[str, ...] = ()
     most_tokens: int = sys.maxsize  # lowered when the server objects to the token cap
-    count: int = 0
-    rejections: int = 0
-    failures: int = 0
+    attempts: int = 0
+    rejections: int = 0  # attempts that met a rate limit
+    failures: int = 0  # other attempts that failed, and were made again
+    retries_used: int = 0  # of RETRY_WAITS_S
     began_at: float | None = None
     last_reply: Reply | None = None
+
+    def note(self, reply: Reply) -> None:
+        """Count an attempt, and write the counts so far in its reply."""
+        self.attempts += 1
+        if reply.fault and reply.fault.kind == "busy":
+            self.rejections += 1
+        reply.attempts, reply.rejections, reply.retries = self.attempts, self.rejections, self.failures
+        self.last_reply = reply
+
+    def count_retry(self, fault: Fault) -> None:
+        if fault.kind != "busy":
+            self.failures += 1
+        if self.retries_used < len(RETRY_WAITS_S):
+            self.retries_used += 1
+        else:  # a rate limit that was not this request's doing: it gets all its retries again
+            self.retries_used = 0
 
 
 class Asker:
@@ -91,7 +109,7 @@ class Asker:
         self.output_tokens: list[int] = []  # of each answer so far
         self._patient = patient and self.contender.is_server
         self._price = None if budget.money is None else tariff(contender)
-        self._pace, self._warm_up = _Pace(contender.pause_s), contender.ask(WARM_UP)
+        self._pace, self._warm_up = Pace(contender.pause_s), contender.ask(WARM_UP)
         self._has_answered = self._has_mute_warm_up = False
         self._most_tokens = sys.maxsize  # the lowered token cap that the server has accepted
         self._threads = 1
@@ -125,7 +143,8 @@ class Asker:
             return reply
         try:
             if is_plainly_cut(request.prompt, reply) or self._count_is_stuck(request, reply):
-                return Reply("error", fault=Fault("prompt_cut", str(reply.input_tokens or 0)), attempts=reply.attempts)
+                fault = Fault("prompt_cut", str(reply.input_tokens or 0))
+                return Reply("error", fault=fault, attempts=reply.attempts, retries=reply.retries)
         except Stop:
             return replace(reply, departures=[*reply.departures, UNCHECKED])
         return reply
@@ -142,15 +161,11 @@ class Asker:
             except BaseException as error:
                 self._end(error)
 
-        workers = [threading.Thread(target=work, daemon=True) for _ in range(threads if threads > 1 else 0)]
         try:
-            if not workers:
+            if threads > 1:
+                _run_in_threads(work, threads)
+            else:
                 work()
-            for worker in workers:
-                worker.start()
-            for worker in workers:
-                while worker.is_alive():
-                    worker.join(0.2)  # an endless wait would not hear Ctrl-C on Windows
         except KeyboardInterrupt as interrupt:
             self._end(interrupt)
             raise
@@ -158,32 +173,53 @@ class Asker:
 
     def _ask(self, request: Request, patient: bool) -> Reply:
         """Ask with retries. A Stop carries the last reply to this request, or none if it was never sent."""
-        tries, retries = _Tries(), 0
+        tries = _Tries()
         try:
             while True:
                 reply = self._call(request, tries)
                 fault = self._fault_in(reply) if patient else reply.fault
-                if not fault or fault.kind == "question":
+                if not fault:
                     return reply
-                if fault.kind == "fatal" or (fault.kind == "unreachable" and not self._has_answered):
-                    raise Stop(fault)
-                may_retry = fault.kind in _RETRIED and retries < (1 if reply.is_empty else len(RETRY_WAITS_S))
-                if may_retry:
-                    self._wait(fault, 0 if reply.is_empty else RETRY_WAITS_S[retries])
-                # A server that is back may have to load its model again. Under a rate limit, it has not gone away.
-                may_be_cold = self._has_answered and fault.kind != "busy"
-                was_down = patient and (may_be_cold or not may_retry) and self._waited_for_server()
-                is_crowded = patient and self._threads > 1 and tries.rejections < _CROWDED_REJECTIONS
-                if may_retry or (was_down and retries < len(RETRY_WAITS_S)):
-                    retries += 1  # even after an outage, since this very question may bring the server down
-                elif fault.kind == "busy" and (was_down or is_crowded):
-                    retries = 0
-                else:
-                    return reply
-                if fault.kind != "busy":
-                    tries.failures += 1
+                match self._next_step(fault, tries, patient):
+                    case "give up":
+                        return reply
+                    case "stop":
+                        raise Stop(fault)
+                    case "retry":
+                        self._wait_to_retry(fault, tries, patient)
+                    case "wait for the server":
+                        if not self._is_the_servers_doing(fault, tries):
+                            return reply
+                tries.count_retry(fault)
         except Stop as stop:
             raise Stop(stop.fault, tries.last_reply) from None  # threads share the one that ended them all
+
+    def _next_step(self, fault: Fault, tries: _Tries, patient: bool) -> _Step:
+        if fault.kind == "question":
+            return "give up"
+        if fault.kind == "fatal" or (fault.kind == "unreachable" and not self._has_answered):
+            return "stop"
+        allowed_retries = 1 if fault.code == "empty" else len(RETRY_WAITS_S)
+        if fault.kind in _RETRIED and tries.retries_used < allowed_retries:
+            return "retry"
+        return "wait for the server" if patient else "give up"
+
+    def _wait_to_retry(self, fault: Fault, tries: _Tries, patient: bool) -> None:
+        if fault.code != "empty":
+            wait_s = fault.wait_s or RETRY_WAITS_S[tries.retries_used]
+            self._wait(wait_s, aloud=self._patient and wait_s > RETRY_WAITS_S[-1])
+        # A server that is back may have to load its model again. Under a rate limit, it has not gone away.
+        if patient and self._has_answered and fault.kind != "busy":
+            self._waited_for_server()
+
+    def _is_the_servers_doing(self, fault: Fault, tries: _Tries) -> bool:
+        """Waits for the end of any outage, and tells whether the request deserves another attempt."""
+        was_down = self._waited_for_server()
+        if fault.kind == "busy":
+            is_crowded = self._threads > 1 and tries.rejections < _CROWDED_REJECTIONS
+            return was_down or is_crowded
+        # Not for ever, since this very question may be what brings the server down.
+        return was_down and tries.retries_used < len(RETRY_WAITS_S)
 
     def _waited_for_server(self) -> bool:
         """Send the warm-up question until it gets through. Tell whether it failed meanwhile, in any thread."""
@@ -198,7 +234,7 @@ class Asker:
                     raise Stop(down)
                 usual_s = OUTAGE_WAITS_S[self._outage_waits]
                 self._outage_waits += 1
-                self._wait(down, usual_s, aloud=True)
+                self._wait(max(usual_s, down.wait_s or 0.0), aloud=True)
                 self._down_at = perf_counter()
                 if down.kind == "busy":  # the warm-up would take the question's place in the quota
                     break
@@ -229,7 +265,8 @@ class Asker:
         tokens = reply.input_tokens or 0
         if not self.target.may_cut_prompts or tokens < _MIN_CONTEXT_TOKENS:
             return False
-        if reply.fingerprint != OLLAMA and all(abs(tokens - 2**power) > 8 for power in range(9, 22)):
+        is_at_a_usual_size = any(abs(tokens - size) <= 8 for size in _USUAL_CONTEXT_TOKENS)
+        if reply.fingerprint != OLLAMA and not is_at_a_usual_size:
             return False
         longer = self._ask(replace(request, text=request.text + _PADDING, max_tokens=16), patient=False)
         if longer.fault and longer.fault.kind != "question":  # a server that says "too long" does not cut
@@ -240,17 +277,20 @@ class Asker:
         """Make one attempt, and another for each rejection that a cure or a lower token cap may get past."""
         while True:
             reply, cap = self._attempt(request, tries)
-            if not (fault := reply.fault):
-                regained = 2 if reply.finish_reason == "budget" else 1  # a cap that cuts answers was lowered too far
-                self._most_tokens = min(self._most_tokens, tries.most_tokens) * regained
+            fault = reply.fault
+            if not fault:
+                self._most_tokens = min(self._most_tokens, tries.most_tokens)
+                if reply.finish_reason == "budget":  # a cap that cuts answers was lowered too far
+                    self._most_tokens *= 2
                 return reply
             if fault.cure:
                 tries.cures += (fault.cure,)
-            elif (lower := self._lower_cap(request, fault, cap)) < cap:
-                tries.most_tokens, tries.cures = lower, ()
-                if fault.kind == "busy":  # the lower cap goes with the next retry, after the wait
-                    return reply
-            else:
+                continue
+            lower_cap = self._lower_cap(request, fault, cap)
+            if lower_cap >= cap:
+                return reply
+            tries.most_tokens, tries.cures = lower_cap, ()
+            if fault.kind == "busy":  # the lower cap goes with the next retry, after the wait
                 return reply
 
     def _lower_cap(self, request: Request, fault: Fault, cap: int) -> int:
@@ -258,7 +298,9 @@ class Asker:
         afforded = re.search(r"can only afford (\d+)", fault.detail)  # OpenRouter, when little credit is left
         if afforded and int(afforded[1]) >= _LEAST_AFFORDED_TOKENS:
             return min(int(afforded[1]), VERY_LONG_TOKENS) * 9 // 10
-        if afforded or cap == longest_tokens(request) or re.search("RPM|requests per|call rate", fault.detail):
+        is_her_own_cap = cap == longest_tokens(request)
+        limits_the_calls = re.search("RPM|requests per|call rate", fault.detail)
+        if afforded or is_her_own_cap or limits_the_calls:
             return cap
         if fault.kind == "busy":  # Azure counts the cap against its tokens per minute
             return max(cap // 4, _LEAST_CAP_TOKENS, *self.output_tokens)
@@ -282,30 +324,31 @@ class Asker:
             reply.wait_s, reply.alone = perf_counter() - tries.began_at, is_alone()
             reply = billed(self.contender, request, reply)
             self.budget.pay(reply.cost or 0.0)
-        tries.count += 1
+        is_cut_by_our_cap = reply.finish_reason == "length" and (reply.output_tokens or cap) >= 0.9 * cap
+        if sent is not request and is_cut_by_our_cap:
+            reply.finish_reason = "budget"
+        tries.note(reply)
+        self._learn_from(reply)
+        return reply, cap
+
+    def _learn_from(self, reply: Reply) -> None:
+        """Note what an attempt shows of the server's health, and of the length of its answers."""
         fault = reply.fault
-        if fault and fault.kind == "busy":
-            tries.rejections += 1
-            if self._patient:
-                self._pace.slow_down(fault.wait_s or 0.0)
+        if fault and fault.kind == "busy" and self._patient:
+            self._pace.slow_down(fault.wait_s or 0.0)
         if fault and fault.kind in _RETRIED:
             self._failing_since = min(self._failing_since, perf_counter())
         elif not fault and not reply.is_empty:
             self._has_answered, self._failing_since, self._outage_waits = True, math.inf, 0
-        if written := reply.written_tokens:
-            self.output_tokens.append(written)
-        if sent is not request and reply.finish_reason == "length" and (reply.output_tokens or cap) >= 0.9 * cap:
-            reply.finish_reason = "budget"
-        reply.attempts, reply.rejections, tries.last_reply = tries.count, tries.rejections, reply
-        reply.retries = tries.failures
-        return reply, cap
+        if written_tokens := reply.written_tokens:
+            self.output_tokens.append(written_tokens)
 
-    def _wait(self, fault: Fault, usual_s: float, *, aloud: bool = False) -> None:
-        """Wait as long as the server asks, or else the usual time. A long wait is announced."""
-        wait_s = usual_s if fault.wait_s is None else max(fault.wait_s, usual_s * aloud)
-        if aloud or (self._patient and wait_s > RETRY_WAITS_S[-1]):
+    def _wait(self, wait_s: float, *, aloud: bool) -> None:
+        if aloud:
             print(f"\n{self.contender.name}: the server is busy or down; waiting {wait_s:g} s.", file=sys.stderr)
-        self._ended.wait(wait_s)
+        ends_at = monotonic() + wait_s
+        while monotonic() < ends_at and not self._ended.is_set():
+            self._ended.wait(min(_LOOK_EVERY_S, ends_at - monotonic()))
 
     def _end(self, why: BaseException) -> None:
         if not self._ended.is_set():
@@ -317,48 +360,13 @@ class Asker:
             raise self._why_ended
 
 
-class _Pace:
-    """Spaces the calls by `pause_s`, and lets fewer through at once after a rate limit."""
-
-    def __init__(self, pause_s: float) -> None:
-        self._pause_s = pause_s
-        self._changed = threading.Condition()
-        self._in_flight = self._started = 0
-        self._not_before = self._slowed_at = 0.0
-        self._most_at_once = math.inf
-
-    @contextmanager
-    def turn(self, raise_if_stopped: Callable[[], None]) -> Iterator[Callable[[], bool]]:
-        """Wait for a place. Gives a function that tells whether the call has been the only one so far."""
-        with self._changed:
-            while (early_s := self._not_before - monotonic()) > 0 or self._is_full():
-                raise_if_stopped()
-                self._changed.wait(early_s if 0 < early_s < _LOOK_EVERY_S else _LOOK_EVERY_S)
-            raise_if_stopped()
-            began_alone = not self._in_flight
-            self._in_flight += 1
-            self._started += 1
-            number = self._started
-            self._hold(self._pause_s)
-        try:
-            yield lambda: began_alone and self._started == number
-        finally:
-            with self._changed:
-                self._in_flight -= 1
-                self._hold(self._pause_s)
-                self._changed.notify()
-
-    def slow_down(self, wait_s: float) -> None:
-        """Allow no more calls at once than the server has accepted, and none before the time that it asks for."""
-        with self._changed:
-            self._most_at_once, self._slowed_at = max(1, self._in_flight), monotonic()
-            self._hold(wait_s)
-
-    def _is_full(self) -> bool:
-        return self._in_flight + 1 > self._most_at_once + (monotonic() - self._slowed_at) / _RECOVERY_S
-
-    def _hold(self, wait_s: float) -> None:
-        self._not_before = max(self._not_before, monotonic() + wait_s)
+def _run_in_threads(work: Callable[[], None], count: int) -> None:
+    workers = [threading.Thread(target=work, daemon=True) for _ in range(count)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        while worker.is_alive():
+            worker.join(_LOOK_EVERY_S)
 
 
 def is_plainly_cut(prompt: str, reply: Reply) -> bool:
@@ -367,4 +375,6 @@ def is_plainly_cut(prompt: str, reply: Reply) -> bool:
     pieces = len(re.findall(r"[^\W\d_]+|\d{1,3}", prompt))
     if pieces < _MIN_CONTEXT_TOKENS:
         return False
-    return reply.input_tokens < 0.8 * pieces if reply.input_tokens else reply.is_empty and not reply.output_tokens
+    if reply.input_tokens:
+        return reply.input_tokens < 0.8 * pieces
+    return reply.is_empty and not reply.output_tokens

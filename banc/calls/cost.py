@@ -32,7 +32,8 @@ def tariff(contender: Contender, reply: Reply | None = None) -> Price | None:
     if provider.self_hosted and not contender.model.endswith("cloud"):  # Ollama relays those to its service
         return _completed({"input_price": 0, "output_price": 0, "currency": None})
     for model in filter(None, [reply.served_model if reply else None, contender.model]):
-        if provider.price_id and (listed := _listed(provider.price_id, model, int(time.time() // 60))):
+        listed = _listed(provider.price_id, model, int(time.time() // 60)) if provider.price_id else None
+        if listed:
             input_tokens = (reply and reply.input_tokens) or 0
             price = _completed({name: _at(price, input_tokens) for name, price in listed.items()} | {"currency": "USD"})
             return _marked_if_alias(price, model)
@@ -93,7 +94,7 @@ def _completed(price: Price) -> Price:
 
 @lru_cache(maxsize=64)
 def _listed(provider_id: str, model: str, minute: int) -> dict[str, Any] | None:
-    """Look a model up in genai-prices: once a minute, as some prices depend on the hour."""
+    """Look a model up in genai-prices. It is too slow to do at each call, and some prices depend on the hour."""
     from genai_prices import Usage, calc_price  # slow to import, and of no use to most runs
 
     try:
@@ -165,7 +166,8 @@ class Budget:
                 return 0.0, longest
             left = self.money * (1 + _ROUNDING) - self.spent
             prompt_cost, token_cost = prompt_tokens(request) * price["input_price"] / 1e6, price["output_price"] / 1e6
-            usual, roomy = (prompt_cost + min(longest, times * usual_tokens) * token_cost for times in (1, _ROOM))
+            usual = prompt_cost + min(longest, usual_tokens) * token_cost
+            roomy = prompt_cost + min(longest, _ROOM * usual_tokens) * token_cost
             if usual > left:
                 raise Stop(Fault("budget"))
             free = left - sum(self._held)
@@ -183,7 +185,8 @@ def check_prices(contenders: Iterable[Contender]) -> None:
     for contender in contenders:
         if contender.is_imported:
             continue
-        if (price := tariff(contender)) is None:
+        price = tariff(contender)
+        if price is None:
             raise BancError(
                 f"A budget cannot be kept: no price is known for {contender.entry}. Give it `input_price`, "
                 f'`output_price` and `currency` under [models."{contender.entry}"] in banc.toml, or use max_calls.'

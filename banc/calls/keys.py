@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
+from banc.calls.reply import Reply
 from banc.errors import BancError
 from banc.project import Project
 
@@ -75,6 +76,12 @@ def hide_keys(text: str, secrets: Iterable[str], mask: str = HIDDEN) -> str:
     return text
 
 
+def reply_without_keys(reply: Reply, keys: Collection[str]) -> Reply:
+    if not any(keys):
+        return reply
+    return Reply(**map_texts(vars(reply), lambda _, text: hide_keys(text, keys)))
+
+
 def safe_line(text: str, secrets: list[str]) -> str:
     """Put an error on one line without any key, nor its start or its end, which servers echo."""
     traces = [trace for secret in secrets if is_telling(secret) for trace in (secret[:8], secret[-4:])]
@@ -97,6 +104,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _KEY_PARAMETER = re.compile(
     r"(x-)?(api|access|auth|subscription)?[_-]?(key|token)|code|sig|(client_)?secret|password", re.IGNORECASE
 )
+_KEY_HEADER = re.compile(r"(key|token|secret|password|auth|authorization|cookie|signature|jeton)$", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<=://)[^/?#]*(?=@)")
 
 
@@ -133,13 +141,29 @@ def whole_url(project: Project, base_url: str, path: str = "chat/completions") -
     return parts._replace(path=path, query="&".join(filter(None, [parts.query, expanded(query, quoted)]))).geturl()
 
 
-def url_secrets(project: Project, base_url: str) -> list[str]:
-    """List all that variables give to the query and the login, which travels in base 64."""
-    parts = urlsplit(whole_url(project, base_url))
-    values = [item.rpartition("=")[2] for item in parts.query.split("&") if item not in base_url]
-    if login := parts.netloc.rpartition("@")[0]:
-        values += [login.rpartition(":")[2], base64.b64encode(unquote(login).encode()).decode()]
-    return [unquote(value) for value in values if value]
+def sent_keys(project: Project, base_url: str, headers: dict[str, str], extra: dict[str, Any]) -> list[str]:
+    """List the keys that a request carries, as the name of their variable or their place tells."""
+    known = known_keys(project)
+    names = [name for name in holes(base_url, headers, extra) if name in known]
+    names += holes(_LOGIN.findall(base_url))
+    names += holes(map_texts(extra, lambda field, text: text if _KEY_FIELD.search(field) else ""))
+    for header, value in headers.items():
+        if _KEY_HEADER.search(header) or value.startswith(("Bearer ", "Basic ")):
+            names += holes(value)
+    keys = [project.variable(name) for name in names]
+    for login in _LOGIN.findall(whole_url(project, base_url)):  # it travels in base 64
+        keys += [unquote(login.rpartition(":")[2]), base64.b64encode(unquote(login).encode()).decode()]
+    for name, value in query_variables(project, base_url):
+        if _KEY_HEADER.search(name) or _KEY_PARAMETER.fullmatch(name):
+            keys.append(value)
+    return keys
+
+
+def query_variables(project: Project, base_url: str) -> list[tuple[str, str]]:
+    """List the name and the value of each query item that a variable fills."""
+    items = urlsplit(whole_url(project, base_url)).query.split("&")
+    filled = [item.partition("=") for item in items if item not in base_url]
+    return [(name, unquote(value or name)) for name, _, value in filled]
 
 
 def _parsed(url: str) -> SplitResult:

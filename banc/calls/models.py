@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from banc.calls.answers_file import AnswersFile
+from banc.calls.function import Function, NamedFunction
 from banc.calls.keys import HIDDEN, KEY_VARIABLE, expanded, holes, known_keys, public_address, without_keys
 from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider
 from banc.calls.request import SYSTEM, TIMEOUT_S, Contender
 from banc.calls.server import ChatServer
 from banc.errors import BancError, check_number
 from banc.files import digest
-from banc.own_code import load_function
 from banc.project import Project
 
 EMBEDDED_MAX_TOKENS = 96  # small models loop
@@ -42,11 +43,8 @@ def find_contender(
     entry = {} if callable(model) else model_entry(project, typed)
     concurrency = entry.get("concurrency", 1) if concurrency is None else concurrency
 
-    if callable(model):
-        found = _of_function(project, model, f"{typed}()", None, Path.cwd())
-    elif "function" in entry:
-        function = load_function(project, entry["function"])
-        found = _of_function(project, function, entry["function"], entry.get("version"), project.folder)
+    if callable(model) or "function" in entry:
+        found = _of_function(project, model, typed, entry)
     elif "answers" in entry:
         found, system = _of_answers(project, project.resolve(entry["answers"]), read_answers), None
     else:
@@ -65,14 +63,17 @@ def find_contender(
 
 def started(contender: Contender) -> Contender:
     """Loads a function that banc.toml names, which tells what it takes. Any other contender is ready as it is."""
+    if isinstance(contender.target, NamedFunction):
+        return replace(contender, by_id=contender.target.takes_question())
     return contender
 
 
 def shares_address(project: Project, judge_name: str, contender: Contender) -> bool:
     """Whether a `base_url` given for the contender is meant for the judge too: it has none, or the same provider."""
     entry = model_entry(project, judge_name)
-    has_its_own = entry.keys() & {"base_url", "function", "answers"}
-    return not has_its_own and _split(entry.get("model", judge_name))[0] in (None, contender.provider)
+    has_its_own = any(key in entry for key in ("base_url", "function", "answers"))
+    provider, _ = _split(entry.get("model", judge_name))
+    return not has_its_own and provider in (None, contender.provider)
 
 
 def current_price(project: Project, contender: Contender) -> dict[str, Any]:
@@ -80,27 +81,25 @@ def current_price(project: Project, contender: Contender) -> dict[str, Any]:
     typed = contender.entry or contender.name
     try:
         entry = model_entry(project, typed)
-        model = _split(entry.get("model", typed))[1]
+        _, model = _split(entry.get("model", typed))
     except BancError:  # a run opens whatever the state of banc.toml
         return contender.price
-    is_same = model == contender.model or (contender.version and entry.keys() & {"function", "answers"})
+    is_same = model == contender.model or (contender.version and ("function" in entry or "answers" in entry))
     return stated_price(entry) if is_same and "input_price" in entry else contender.price
 
 
-def _of_function(
-    project: Project, function: Callable[..., Any], address: str, version: object, folder: Path
-) -> Contender:
-    """Without a stated version, nothing tells whether the function has changed: a new one asks it afresh."""
-    from banc.calls.own_targets import Function  # it imports asyncio, which a server has no use for
-
-    target = Function(project, function, address, folder)
-    version = uuid.uuid4().hex if version is None else f"stated {version}"
-    return Contender("", address, address, version=version, by_id="question" in target.takes, target=target)
+def _of_function(project: Project, model: str | Callable[..., Any], typed: str, entry: dict[str, Any]) -> Contender:
+    # Without a stated version, nothing tells whether the function has changed: a new one asks it afresh.
+    version = f"stated {entry['version']}" if "version" in entry else uuid.uuid4().hex
+    if callable(model):
+        address = f"{typed}()"
+        target = Function(project, address, model)
+        return Contender("", address, address, version=version, by_id="question" in target.takes, target=target)
+    address = entry["function"]
+    return Contender("", address, address, version=version, target=NamedFunction(project, address))
 
 
 def _of_answers(project: Project, path: Path, read_answers: Callable[[Path], Any] | None) -> Contender:
-    from banc.calls.own_targets import AnswersFile
-
     name = project.shown(path)
     if not read_answers:
         raise BancError(f"{name} is a file of answers, which takes no new question: name a server or a function.")
@@ -126,12 +125,13 @@ def _of_server(
     url, key_env = _url_and_key(project, typed, entry, provider, base_url)
     address, variables = public_address(project, url), holes(url, headers, extra)
     _refuse_borrowed_keys(project, typed, [key_env, *variables], address)
-    own = base_url and holes(headers, extra) and (entry.get("base_url") or _own_url(project, provider))
-    if own and urlsplit(public_address(project, own))[:2] != urlsplit(address)[:2]:
-        raise BancError(
-            f"[models.{typed}] sends {holes(headers, extra)[0]} to its own address alone: "
-            "leave base_url (--base-url) out, or describe the other server in banc.toml."
-        )
+    if base_url and holes(headers, extra):
+        own_url = entry.get("base_url") or _own_url(project, provider)
+        if own_url and not _is_same_server(public_address(project, own_url), address):
+            raise BancError(
+                f"[models.{typed}] sends {holes(headers, extra)[0]} to its own address alone: "
+                "leave base_url (--base-url) out, or describe the other server in banc.toml."
+            )
     is_optional = base_url or (provider.self_hosted and "api_key_env" not in entry)
     needed = [key_env] if key_env and not is_optional else []
     target = ChatServer(project, typed, provider, url, key_env, headers, needed + variables)
@@ -177,7 +177,8 @@ def _split(name: str) -> tuple[str | None, str]:
 def _own_url(project: Project, provider: Provider) -> str:
     if provider is not PROVIDERS["azure"]:
         return provider.url
-    if not (resource := project.variable("AZURE_OPENAI_ENDPOINT")):
+    resource = project.variable("AZURE_OPENAI_ENDPOINT")
+    if not resource:
         raise BancError(
             "Azure needs AZURE_OPENAI_ENDPOINT (https://RESOURCE.openai.azure.com) and AZURE_OPENAI_API_KEY: "
             "set them in the environment or in .env."
@@ -185,10 +186,15 @@ def _own_url(project: Project, provider: Provider) -> str:
     return provider.url.format(AZURE_OPENAI_ENDPOINT=resource.rstrip("/").removesuffix("/openai/v1"))
 
 
+def _is_same_server(url: str, other_url: str) -> bool:
+    one, other = urlsplit(url), urlsplit(other_url)
+    return (one.scheme, one.netloc) == (other.scheme, other.netloc)
+
+
 def _refuse_borrowed_keys(project: Project, typed: str, variables: list[str | None], address: str) -> None:
     for owner, provider in PROVIDERS.items():
         is_its_key = provider.key_env in variables and not provider.self_hosted
-        if is_its_key and urlsplit(_own_url(project, provider))[:2] != urlsplit(address)[:2]:
+        if is_its_key and not _is_same_server(_own_url(project, provider), address):
             raise BancError(
                 f"{typed}: {provider.key_env} goes to {owner}'s own address alone. "
                 "Put this server's key in a variable of its own, and name that one."
@@ -200,7 +206,7 @@ _KINDS: dict[str, Any] = {
     **dict.fromkeys(("model", "base_url", "api_key_env", "function", "answers", "system", "currency"), str),
     **dict.fromkeys(("max_tokens", "concurrency"), int),
     **dict.fromkeys(("headers", "extra"), dict),
-    **dict.fromkeys(PRICE_KEYS[:-1], float),
+    **dict.fromkeys(("input_price", "cached_price", "cache_write_price", "output_price"), float),
     "version": object,
 }
 _FOR_A_SERVER = {"model", "base_url", "api_key_env", "headers", "extra", "max_tokens"}
@@ -212,7 +218,8 @@ def model_entry(project: Project, name: str) -> dict[str, Any]:
     models = project.setting("models")
     if not all(isinstance(entry, dict) for entry in models.values()):
         raise BancError("banc.toml: put each setting of a model under its own [models.NAME] table.")
-    if "." in name and name not in models and name.partition(".")[2] in models.get(name.partition(".")[0], {}):
+    before_dot, dot, after_dot = name.partition(".")
+    if dot and name not in models and after_dot in models.get(before_dot, {}):
         raise BancError(f'banc.toml: a name with a dot needs quotes, as in [models."{name}"].')
     entry: dict[str, Any] = models.get(name, {})
     try:
@@ -229,16 +236,20 @@ def stated_price(entry: dict[str, Any]) -> dict[str, Any]:
 
 def _check_kinds(entry: dict[str, Any]) -> None:
     for key, value in entry.items():
-        if not (kind := _KINDS.get(key)):
+        kind = _KINDS.get(key)
+        if not kind:
             raise BancError(f"unknown setting `{key}`. The settings are {', '.join(_KINDS)}. API keys go in .env.")
-        if kind in (int, float):
-            check_number(f"`{key}`", value, int(kind is int), 500 if key == "concurrency" else 1e9, whole=kind is int)
+        if kind is int:
+            check_number(f"`{key}`", value, 1, 500 if key == "concurrency" else 1e9, whole=True)
+        elif kind is float:
+            check_number(f"`{key}`", value, 0)
         elif not isinstance(value, kind):
             raise BancError(f"`{key}` must be {'a table' if kind is dict else 'a text in quotes'}.")
     if not entry.get("api_key_env", "KEY").isidentifier():
         raise BancError("`api_key_env` is the name of a variable, such as MY_KEY. The key itself goes in .env.")
     for header, value in entry.get("headers", {}).items():
-        if not (isinstance(value, str) and re.fullmatch(r"[\w-]+\n[ -~]*", f"{header}\n{value}", re.ASCII)):
+        is_plain_text = isinstance(value, str) and value.isascii() and value.isprintable()
+        if not (is_plain_text and re.fullmatch(r"[\w-]+", header, re.ASCII)):
             raise BancError('`headers` holds names and texts without accents, as in { "X-Team" = "compta" }.')
     try:
         json.dumps(entry.get("extra"), allow_nan=False)
@@ -249,16 +260,18 @@ def _check_kinds(entry: dict[str, Any]) -> None:
 def _check_together(project: Project, entry: dict[str, Any]) -> None:
     """Refuses settings that exclude or need each other, and a key that is written out."""
     for own, other in (("function", "answers"), ("answers", "system")):
-        if own in entry and (useless := entry.keys() & {other, *_FOR_A_SERVER}):
+        useless = [key for key in entry if key == other or key in _FOR_A_SERVER]
+        if own in entry and useless:
             raise BancError(f"`{min(useless)}` does not go with `{own}`: remove one of them.")
     if "version" in entry and "function" not in entry:
         raise BancError("`version` is for a `function`: remove it. To measure a server afresh, use a new `out` folder.")
-    if any(key.endswith("_price") for key in entry) and not entry.keys() >= _NEEDED_FOR_A_PRICE:
+    if any(key.endswith("_price") for key in entry) and not all(key in entry for key in _NEEDED_FOR_A_PRICE):
         raise BancError(
             'a price needs `input_price` and `output_price`, per million tokens, and `currency`, such as "EUR".'
         )
-    if reserved := entry.get("extra", {}).keys() & {"model", "messages"}:
-        raise BancError(f"`extra` cannot set `{min(reserved)}`: remove it.")
+    for reserved in ("messages", "model"):
+        if reserved in entry.get("extra", {}):
+            raise BancError(f"`extra` cannot set `{reserved}`: remove it.")
     for table in ("extra", "headers"):
         for field, masked in without_keys(entry.get(table, {}), known_keys(project).values()).items():
             if masked != entry[table][field]:

@@ -63,7 +63,7 @@ def provider_of(contender: Contender) -> Provider:
     return PROVIDERS.get(contender.provider or "", ANY_SERVER)
 
 
-_CAPS = ("max_tokens", "max_completion_tokens")
+_OTHER_CAP_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _NOT_FOR_A_WARM_UP = ("response_format", "tools", "tool_choice", "parallel_tool_calls")
 _UNSUPPORTED = r"support|permitted|forbidden|unknown|unrecogni|unexpected|deprecated|instead"
 # A cure is a change to a request that a server rejected. Here is each one, and the words that call for it.
@@ -98,8 +98,9 @@ def request_body(request: Request, provider: Provider, extra: dict[str, Any], cu
     body: dict[str, Any] = {"model": request.model, "messages": messages(request, "system_in_question" in cures)}
     body |= {"temperature": 0, "stream": True} | provider.fields | extra
     if request.max_tokens:  # of two caps, the lower one holds: a budget may depend on it
-        caps = [cap for name in _CAPS if isinstance(cap := body.pop(name, None), int) and cap > 0]
-        name = _CAPS[1 - _CAPS.index(provider.cap_field)] if "cap_renamed" in cures else provider.cap_field
+        stated_caps = [body.pop(name, None) for name in _OTHER_CAP_FIELD]
+        caps = [cap for cap in stated_caps if isinstance(cap, int) and cap > 0]
+        name = _OTHER_CAP_FIELD[provider.cap_field] if "cap_renamed" in cures else provider.cap_field
         body[name] = min([request.max_tokens, *caps])
     if request.text == WARM_UP and request.question is None:
         body = {name: value for name, value in body.items() if name not in _NOT_FOR_A_WARM_UP}

@@ -54,6 +54,8 @@ _SENTENCES = {  # messages
             "where they are turned on."
         ),
         "raised": "{name} raised an exception (“{detail}”).",
+        "crashed": "{name} crashed (“{detail}”). Check that it has enough memory.",
+        "bad_reply": "{name} returned a Reply that cannot be used. {detail}",
         "not_text": "{name} returned {detail}. It must return a text, or yield pieces of one.",
         "text_only": (
             "This question has earlier turns or images. To receive them, {name} needs a parameter named `messages`."
@@ -125,7 +127,7 @@ Status = Literal["answered", "truncated", "refused", "error"]
 class Reply:
     """The answer to one request, as journals store it. Timings are those of one attempt. An unknown is None."""
 
-    status: Status
+    status: Status = "answered"
     text: str = ""
     reasoning: str = ""
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # each a `name`, and `arguments` as JSON text

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 from banc import local
 from banc.calls.keys import (
     expanded,
-    hide_keys,
     holes,
-    known_keys,
-    map_texts,
     one_line,
+    query_variables,
+    reply_without_keys,
     safe_line,
-    url_secrets,
+    sent_keys,
     whole_url,
 )
 from banc.calls.protocol import ANY_SERVER, PROVIDERS, Provider, applying, cure_for, request_body
@@ -55,7 +54,8 @@ class ChatServer:
         self._project, self._name, self._provider, self._url = project, name, provider, url
         self._key_env, self._headers, self._needed = key_env, headers or {}, variables
         self._values = {name: project.variable(name) for name in (key_env, *variables) if name}
-        self._secrets: list[str] = []
+        self._keys: list[str] = []  # masked in answers
+        self._secrets: list[str] = []  # masked in errors: the keys, and the other variables that are sent
         self._cures: set[tuple[str, str]] = set()  # that have worked, each with the schema that it is for
         self._enquired: dict[str, bytes] = {}
         self._transport: Transport | None = None
@@ -71,7 +71,7 @@ class ChatServer:
 
     def send(self, request: Request, timeout_s: float, cures: tuple[str, ...] = ()) -> Reply:
         try:
-            transport = self._connected(request.model)
+            transport = self._connected(request)
         except BancError as error:
             return Reply("error", fault=Fault("not_set_up", str(error)))
         except ValueError:
@@ -99,26 +99,33 @@ class ChatServer:
         self._transport = None
         self._opened.close()
 
-    def _connected(self, model: str) -> "Transport":
+    def _connected(self, request: Request) -> "Transport":
         """Give the transport, which the first call opens."""
         with self._lock:
             if not self._transport:
+                model = request.model
                 url = self._url or self._opened.enter_context(local.serving(model, self._project.resolve(model)))
-                # What a variable gives to the host or the path is public, unless it is a key.
-                public = set(holes(url)) - known_keys(self._project).keys()
-                self._secrets = [value for name, value in self._values.items() if name not in public] + url_secrets(
-                    self._project, url
-                )
+                self._list_secrets(url, request.extra)
                 self._transport = self._opened.enter_context(self._open(whole_url(self._project, url)))
             return self._transport
+
+    def _list_secrets(self, url: str, extra: dict[str, Any]) -> None:
+        self._keys = [self._values.get(self._key_env or "", ""), *sent_keys(self._project, url, self._headers, extra)]
+        self._secrets = self._keys + [self._values[name] for name in holes(self._headers, extra)]
+        self._secrets += [value for _, value in query_variables(self._project, url)]
 
     def _open(self, url: str) -> "closing[Transport]":
         from banc.calls.transport import Transport  # it imports requests, which a report has no use for
 
         key, key_header = self._values.get(self._key_env or ""), self._provider.key_header
-        signed = {key_header or "Authorization": key if key_header else f"Bearer {key}"} if key else {}
-        headers = {header: expanded(value.strip(), self._project.variable) for header, value in self._headers.items()}
-        return closing(Transport(self._project, url, signed | headers))
+        headers = {}
+        if key and key_header:
+            headers[key_header] = key
+        elif key:
+            headers["Authorization"] = f"Bearer {key}"
+        for header, value in self._headers.items():
+            headers[header] = expanded(value.strip(), self._project.variable)
+        return closing(Transport(self._project, url, headers))
 
     def _unread_part(self, request: Request, reply: Reply) -> Fault | None:
         """Find out whether Ollama answered without the images, or llama.cpp without the tools, as they silently do."""
@@ -145,13 +152,14 @@ class ChatServer:
     def _explained(self, fault: Fault, request: Request, tried: list[str]) -> Fault:
         """Give the fault without any key, with the name that its fix needs and the cure that it calls for."""
         code = "no_key" if fault.code == "bad_key" and not self._key_env else fault.code
-        name = (self._key_env or "api_key_env") if code in ("bad_key", "forbidden") else fault.name or request.address
+        name = fault.name or request.address
+        if code in ("bad_key", "forbidden"):
+            name = self._key_env or "api_key_env"
         cure = cure_for(fault.detail, request, tried) if code == "rejected" else None
         return Fault(code, safe_line(fault.detail, self._secrets).rstrip("."), name, fault.wait_s, cure)
 
     def _without_keys(self, reply: Reply) -> Reply:
-        if any(self._secrets):
-            reply = Reply(**map_texts(vars(reply), lambda _, text: hide_keys(text, self._secrets)))
+        reply = reply_without_keys(reply, self._keys)
         if reply.served_model:  # llama.cpp names a model by the path of its file, which is nobody else's business
             reply.served_model = one_line(re.sub(r"^([A-Za-z]:|\.*)[/\\](.*[/\\])?", "", reply.served_model))
         return reply

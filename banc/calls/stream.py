@@ -51,9 +51,11 @@ class _Heard:
         """Take in one event. Gives the error that it reports, if it does."""
         self.usage = event.pop("usage", None) or self.usage
         choice = (event.pop("choices", None) or [{}])[0]
-        if event.get("error") or event.get("object") == "error" or event.keys() in ({"detail"}, {"message"}):
+        is_a_bare_message = list(event) in (["detail"], ["message"])
+        if event.get("error") or event.get("object") == "error" or is_a_bare_message:
             return event
-        if error := choice.get("error") or (event.get("x_groq") or {}).get("error"):
+        error = choice.get("error") or (event.get("x_groq") or {}).get("error")
+        if error:
             return error
         self.model = str(event.get("model") or self.model)
         self.fingerprint = str(event.get("system_fingerprint") or self.fingerprint)
@@ -89,7 +91,8 @@ class _Heard:
             thought = thought or [item.get("thinking") for item in content]
         thought_kind = "summary" if details and details[0].get("summary") else "reasoning"
         for kind, part in ((thought_kind, thought), ("content", content), ("refusal", delta.get("refusal"))):
-            if part and (text := _text(part)):
+            text = _text(part) if part else ""
+            if text:
                 self.written.append((self.end_s, kind, text))
         for part in delta.get("tool_calls") or []:
             self._take_call(part)
@@ -223,13 +226,15 @@ def _tokens_per_s(heard: _Heard, reply: Reply, hides_thinking: bool) -> float | 
         return None
     if (is_summarised or not reply.reasoning) and reply.output_tokens == tokens:
         tokens -= thought_tokens or 0
-    first, text = [piece for piece in pieces if piece[0] < pieces[0][0] + _BURST_S], _joined(pieces)
+    text, started_s, ended_s = _joined(pieces), pieces[0][0], pieces[-1][0]
+    first = [(at_s, part) for at_s, part in pieces if at_s < started_s + _BURST_S]
     # Far more tokens than the text can hold: the count includes reasoning that never came.
     if len(first) == len(pieces) or tokens > 2 * max(len(pieces), estimated_tokens(text)) + _UNSEEN_TOKENS:
         return None
-    one_a_chunk = tokens <= len(pieces) + _END_TOKENS
-    later_tokens = tokens - max(len(first), 0 if one_a_chunk else tokens * len(_joined(first)) / len(text))
-    window_s = pieces[-1][0] - first[-1][0]
+    first_tokens: float = len(first)
+    if tokens > len(pieces) + _END_TOKENS:  # a chunk holds several: the first ones take their share of the text
+        first_tokens = max(first_tokens, tokens * len(_joined(first)) / len(text))
+    later_tokens, window_s = tokens - first_tokens, ended_s - first[-1][0]
     return later_tokens / window_s if later_tokens > 0 and window_s >= _BURST_S else None
 
 

@@ -81,7 +81,8 @@ def _download(repo: str, revision: str | None, filename: str) -> Path | None:
     logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
     try:
         # The cache comes first, so a model stays the same from one day of a run to the next.
-        if isinstance(cached := try_to_load_from_cache(repo, filename, revision=revision), str):
+        cached = try_to_load_from_cache(repo, filename, revision=revision)
+        if isinstance(cached, str):
             return Path(cached)
         with warnings.catch_warnings(action="ignore"):
             return Path(hf_hub_download(repo, filename, revision=revision, tqdm_class=bar))
@@ -185,7 +186,8 @@ def _spec(config: dict[str, Any], weights: Weights) -> Any:
     spec.config.layer_norm_epsilon = config.get("rms_norm_eps", 1e-6)
     decoder = spec.decoder
     decoder.scale_embeddings = False
-    _quantize(decoder.embeddings, embeddings := weights.pop("embed_tokens"))
+    embeddings = weights.pop("embed_tokens")
+    _quantize(decoder.embeddings, embeddings)
     decoder.layer_norm.gamma = weights.pop("norm")
     if config.get("tie_word_embeddings"):
         weights.setdefault("lm_head", embeddings)
@@ -199,7 +201,8 @@ def _spec(config: dict[str, Any], weights: Weights) -> Any:
         _quantize(ffn.linear_0, weights.pop(f"layers.{i}.mlp.gate_proj"))
         _quantize(ffn.linear_0_noact, weights.pop(f"layers.{i}.mlp.up_proj"))
         _quantize(ffn.linear_1, weights.pop(f"layers.{i}.mlp.down_proj"))
-    if unused := [key for key in weights if not key.endswith("inv_freq")]:  # inv_freq follows from rope_theta
+    unused = [key for key in weights if not key.endswith("inv_freq")]  # inv_freq follows from rope_theta
+    if unused:
         raise ValueError(f"it has weights that would be ignored, such as {min(unused)}")
     return spec
 

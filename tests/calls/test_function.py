@@ -2,10 +2,13 @@
 
 import asyncio
 import os
+import sqlite3
 import time
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import banc
@@ -162,3 +165,56 @@ def test_an_exception_is_the_questions_error_and_shows_no_key(monkeypatch):
     reply = answer(repondre)
     assert (reply.status, reply.fault.kind) == ("error", "question")
     assert reply.fault.detail == "ValueError: postgres://base [hidden]"
+
+
+def in_a_cell(action):
+    async def cell():
+        return action()
+
+    return asyncio.run(cell())
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_function_of_the_notebook_sees_dotenv_and_may_call_asyncio_run():
+    Path(".env").write_text("JOURS=25")
+    contender = find_contender(lambda texte: asyncio.run(asyncio.sleep(0, os.environ["JOURS"])))
+    assert in_a_cell(lambda: [send(contender).text for _ in range(2)]) == ["25"] * 2 and "JOURS" not in os.environ
+
+
+def test_a_function_of_the_notebook_may_use_its_sqlite_connection():
+    base = sqlite3.connect(":memory:")
+    assert in_a_cell(lambda: answer(lambda texte: base.execute("select 25").fetchone()[0])).text == "25"
+    base.close()
+
+
+def test_a_reply_gives_its_tool_calls_and_its_cost_and_banc_times_it():
+    calls = [{"name": "meteo", "arguments": {"ville": "Sète"}, "id": "1"}, {"name": "heure", "arguments": "{}"}]
+    given = banc.Reply(text=None, tool_calls=calls, output_tokens=np.int64(900), cost=Decimal("0.5"), currency="eur")
+    reply = send(find_contender(lambda texte: replace(given, latency_s=99)))
+    assert reply.tool_calls == [{"name": "meteo", "arguments": '{"ville": "Sète"}'}, calls[1]]
+    assert (reply.status, reply.text, reply.cost, reply.currency) == ("answered", "", 0.5, "EUR")
+    assert type(reply.output_tokens) is int and reply.latency_s < 99
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"status": "Paris"}, "by name"),
+        ({"text": ["Paris"]}, "`text` must be a text, not list"),
+        ({"tool_calls": {"name": "f", "arguments": "{}"}}, "`tool_calls` must be a list"),
+        ({"tool_calls": [{"function": {"name": "f"}}]}, '{"name": …, "arguments": …}'),
+        ({"input_tokens": "12"}, "`input_tokens` must be a number"),
+        ({"output_tokens": -1}, "`output_tokens` must be a number of at least 0"),
+        ({"cost": float("nan"), "currency": "EUR"}, "`cost` must be a number"),
+        ({"cost": 0.1}, "needs its `currency`"),
+    ],
+)
+def test_a_bad_reply_is_an_error_that_names_its_field(fields, message):
+    reply = answer(lambda texte: banc.Reply(**fields))
+    assert reply.status == "error" and message in reply.error
+
+
+def test_she_may_return_the_reply_of_a_client(server):
+    with banc.Client("m", server.url) as client:
+        reply = answer(lambda texte: client.discuter(WARM_UP))
+    assert (reply.text, reply.input_tokens, reply.attempts) == ("Paris", 100, 0)

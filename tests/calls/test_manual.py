@@ -26,6 +26,18 @@ def test_her_own_system(project):
     assert list(df["ok"]) == [True, True] and df["latency_s"].notna().all() and df["cost"].isna().all()
 
 
+def test_a_makers_own_library(project):
+    Path("anthropic.py").write_text(
+        "from types import SimpleNamespace as Object\n"
+        "blocks = [Object(type='thinking'), Object(type='text', text='25')]\n"
+        "message = Object(content=blocks, usage=Object(input_tokens=1000, output_tokens=3000))\n"
+        "def AnthropicBedrock(): return Object(messages=Object(create=lambda **request: message))"
+    )
+    Path("rag.py").write_text(example("import anthropic"), encoding="utf-8")
+    toml(example("[models.rag]") + 'input_price = 1\noutput_price = 5\ncurrency = "EUR"')
+    assert banc.measure("rag", QUESTIONS)[["ok", "cost"]].values.tolist() == [[True, 0.016], [False, 0.016]]
+
+
 def test_a_vendors_answers(project):
     Path("editeur.csv").write_text("id;reponse;latency_s\nconges;25 jours;1,2\npreavis;3 mois;0,9", encoding="utf-8")
     toml('[models.editeur]\nanswers = "editeur.csv"')

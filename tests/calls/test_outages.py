@@ -163,3 +163,21 @@ def test_a_long_prompt_with_no_usage_is_cut_only_if_nothing_came(server, steps, 
 def test_a_server_that_is_busy_from_the_start_is_waited_for(measure, server):
     server.queue = [failure(429, "x")] * 10
     assert measure()["ok"].all()
+
+
+@pytest.mark.parametrize(
+    ("troubles", "retries"),
+    [
+        ([], 0),
+        ([failure(504, "x"), "Paris", failure(504, "x"), "Paris"], 2),
+        (["", "Paris"], 1),
+        ([failure(429, "x"), failure(400, "temperature is not supported")], 0),
+        ([failure(429, "x"), failure(504, "x"), "Paris"], 1),
+    ],
+)
+def test_retries_are_the_failures_that_were_neither_a_rate_limit_nor_cured(server, troubles, retries):
+    server.queue = ["Paris", *troubles, "42"]
+    asker = Asker(find_contender("m", server.url), Budget())
+    asker.warm_up()
+    reply = asker.ask(asker.contender.ask("?"))
+    assert (reply.text, reply.retries) == ("42", retries)

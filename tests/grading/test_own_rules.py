@@ -1,7 +1,14 @@
 """A rule of the analyst's own, named in banc.toml."""
 
+import importlib
+import os
+import sys
+import time
+
+import psutil
 import pytest
 
+from banc import own_code
 from banc.errors import BancError
 from banc.grading.grader import grade
 from banc.grading.registry import known_rules, rule_for
@@ -48,6 +55,7 @@ def test_an_empty_answer_is_wrong_and_never_reaches_the_rule(write_rule):
         ("pass", "returned None"),
         ("return 'non'", "returned 'non'"),
         ("return banc.Verdict(ok=0.5)", "returned 0.5"),
+        ("import re; return re.match('FR', text)", "returned <re.Match"),
         ("return (", "regles.py cannot be loaded"),
     ],
 )
@@ -81,3 +89,33 @@ def test_a_rule_loads_its_function_once(write_rule, monkeypatch):
     rule = rule_for("iban", find_project())
     assert all(grade(QUESTION, text, rule=rule).ok for text in ("a", "b"))
     assert loads == ["regles.py:iban"]
+
+
+def test_an_edit_to_what_it_imports_counts_and_her_own_import_stays(write_rule, tmp_path, monkeypatch):
+    write_rule("import pays; return text.startswith(pays.CODE)")
+    (tmp_path / "pays.py").write_text("CODE = 'FR'")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    hers = importlib.import_module("pays")
+    assert grade(QUESTION, "FR76").ok
+    (tmp_path / "pays.py").write_text("CODE = 'DE'")
+    assert not grade(QUESTION, "FR76").ok
+    assert sys.modules.pop("pays") is hers
+
+
+def test_it_opens_the_projects_files_from_a_notebook(write_rule, tmp_path, monkeypatch):
+    write_rule("return text in open('ibans.txt').read()")
+    (tmp_path / "ibans.txt").write_text("FR76")
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir("notebooks")
+    assert grade(QUESTION, "FR76").ok
+
+
+def test_its_process_ends_when_idle_and_starts_again(write_rule, monkeypatch):
+    write_rule("import os; return os.getpid()")
+    monkeypatch.setattr(own_code, "_RULE_IDLE_S", 0.2)
+    function = own_code.load_function(find_project(), "regles.py:iban")
+    first = function(QUESTION, "")
+    while psutil.pid_exists(first):
+        time.sleep(0.01)
+    assert function(QUESTION, "") != os.getpid()
