@@ -1,7 +1,9 @@
 """The project: its folder, where paths start, and what its banc.toml and .env say."""
 
 import io
+import json
 import os
+import re
 import tomllib
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +17,7 @@ from banc.files import PathLike, read_text
 
 _SETTINGS = {"lang": str, "models": dict, "questions": dict, "types": dict}
 _MARKS = ("banc.toml", "results", "questions.json", "questions.xlsx", "questions.csv")  # of a project's folder
+_HOW_TO_WRITE_A_PATH = 'Write a path with forward slashes, as in "C:/data/tickets.csv": they work on Windows too.'
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Project:
     folder: Path
 
     def resolve(self, path: PathLike) -> Path:
+        check_path(os.fspath(path))
         return (self.folder / Path(path).expanduser()).resolve()
 
     def shown(self, path: Path) -> str:
@@ -54,7 +58,13 @@ class Project:
         try:
             settings = tomllib.loads(read_text(path)) if path.is_file() else {}
         except tomllib.TOMLDecodeError as error:
-            raise BancError(f"banc.toml is not valid TOML: {error}. Correct that line.") from None
+            is_a_backslash = re.match("Invalid hex value|Unescaped|Escaped character", str(error))
+            fix = (
+                f"Between double quotes, a backslash is a code. {_HOW_TO_WRITE_A_PATH}"
+                if is_a_backslash
+                else "Correct that line."
+            )
+            raise BancError(f"banc.toml is not valid TOML: {error}. {fix}") from None
         for key, value in settings.items():
             if type(value) is not _SETTINGS.get(key):
                 raise BancError(
@@ -64,12 +74,23 @@ class Project:
         return settings
 
 
+def check_path(path: str) -> None:
+    """Refuses a path in which TOML or Python took a backslash and its letter for a tab or another code."""
+    if re.search(r"[\x00-\x1f]", path):
+        as_typed = json.dumps(path[:200], ensure_ascii=False)
+        raise BancError(
+            f"In the path {as_typed}, a backslash was read as a code, such as a tab. {_HOW_TO_WRITE_A_PATH}"
+        )
+
+
 def find_project(folder: PathLike | Project | None = None) -> Project:
     """Gives the project in this folder. By default it is the working folder, or the one above `notebooks/`."""
     if isinstance(folder, Project):
         return folder
     if folder:
-        if not (path := Path(folder).expanduser().resolve()).is_dir():
+        check_path(os.fspath(folder))
+        path = Path(folder).expanduser().resolve()
+        if not path.is_dir():
             raise BancError(f"project: {folder} is not a folder. Give the one that holds your questions and banc.toml.")
         return Project(path)
     here = Path.cwd().resolve()

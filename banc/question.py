@@ -7,6 +7,8 @@ from typing import Any
 
 REQUIRED_KEYS = ("id", "categorie", "question", "type", "attendu")
 ANSWER_KEYS = ("attendu", "exemples", "grille", "interdit")
+MAX_IMAGES = 20  # with one question; past that, providers refuse the request or shrink them
+PICTURE_LEFT_OUT = "[Image non transmise]"  # its place in a document's text
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class Image:
     @property
     def url(self) -> str:
         return f"data:{self.media_type};base64,{base64.b64encode(self.content).decode()}"
+
+
+Content = tuple[str, tuple[Image, ...]]  # what a model gets of a document: its text, and its images
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class Question:
     outils: list[dict[str, Any]] | None = None
     interdit: list[str] | None = None
     schema: dict[str, Any] | None = None
+    ordre: bool | None = None
     # The fields above are keys.
     prompt: str | None = None  # the name of its wording, in a table that has several
     columns: dict[str, Any] = field(default_factory=dict, repr=False)  # the analyst's own
@@ -76,7 +82,7 @@ class Question:
 
     def as_dict(self) -> dict[str, Any]:
         """Give the question as a JSON file would hold it."""
-        return {key: value for key in FIELD_KEYS if (value := getattr(self, key)) is not None}
+        return {key: getattr(self, key) for key in FIELD_KEYS if getattr(self, key) is not None}
 
     def without_answer(self) -> "Question":
         """Give what a system under test may see. The category goes too: it is often the expected label."""

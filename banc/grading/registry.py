@@ -54,15 +54,17 @@ RULES: dict[str, Rule] = {
 def known_rules(project: Project) -> dict[str, Rule]:
     """Return the built-in rules, and those of the project's banc.toml. Like `type`, their names ignore case."""
     references = {name.lower(): reference for name, reference in project.setting("types").items()}
-    if taken := sorted(references.keys() & RULES.keys()):
-        raise BancError(f"banc.toml: `{taken[0]}` is a built-in type: give yours another name under [types].")
+    for name in references:
+        if name in RULES:
+            raise BancError(f"banc.toml: `{name}` is a built-in type: give yours another name under [types].")
     return RULES | {name: _own_rule(project, reference) for name, reference in references.items()}
 
 
 def rule_for(type_name: str, project: Project | None = None) -> Rule:
     """Return the rule of a type. It never raises, so that a run opens in a project that lacks its rule."""
     try:
-        return RULES.get(type_name) or (known_rules(project) if project else RULES)[type_name]
+        rules = known_rules(project) if project and type_name not in RULES else RULES
+        return rules[type_name]
     except BancError as error:
         return _unavailable(str(error))
     except KeyError:
@@ -71,7 +73,7 @@ def rule_for(type_name: str, project: Project | None = None) -> Rule:
 
 def _own_rule(project: Project, reference: object) -> Rule:
     """Return the rule that calls a function named under [types] in banc.toml."""
-    load = cache(lambda: load_function(project, reference))
+    load = cache(lambda: load_function(project, reference))  # her file runs once, not for each answer
 
     def grade(question: Question, answer: str) -> Verdict:
         function = load()

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -51,10 +51,12 @@ _QUOTED = r"""'[^']*+'?|"[^"]*+"?|`[^`]*+`?|\[[^\]]*+\]?|--[^\n]*+|/\*(?s:.*?)(?
 _TAGGED = re.compile(rf"(?:<\w[^<>\n]{{0,80}}>|\[SQL\])\s*+({_STATEMENT}.*?)(?:</\w+>|\[/SQL\]|\Z)", re.I | re.S)
 _IN_JSON = re.compile(r'(?:\A|":\s*)("\s*(?:SELECT|select|WITH|with)\b(?:[^"\\]|\\["\\/nrt]|\\u[\da-fA-F]{4})*+")')
 _FENCED = re.compile(r"```(?:(?!select|with)\w*+[ \r]*\n|sql(?:ite)? )?(.*?)(?:```|\Z)", re.I | re.S)
+_UP_TO_A_COMMENT = r"(?:(?!--|/\*)[^\n])"
+_SENTENCE = rf"{_UP_TO_A_COMMENT}*[.:!] ?\r?$|(?-i:(?<=\n\n)[A-Z][a-zé']+ [a-zé])"
+_QUERY_START = rf"(?:^[ \t]*+|(?<=: )|\b(?=(?-i:SELECT|WITH)))(?={_STATEMENT})(?!{_UP_TO_A_COMMENT}{{0,200}}:\r?$)"
 # Outside a fence, a query ends at its semicolon or at the first line that reads as a sentence.
 _UNFENCED = re.compile(
-    rf"(?<=`){_STATEMENT}[^`]*+|(?:^[ \t]*+|(?<=: )|\b(?=(?-i:SELECT|WITH)))(?={_STATEMENT})(?![^\n]{{0,200}}:\r?$)"
-    rf"(?:{_QUOTED}|;\s*+(?={_STATEMENT})|[^;\n]|\n(?![^\n]*[.:!] ?\r?$|(?-i:(?<=\n\n)[A-Z][a-zé']+ [a-zé])))*+",
+    rf"(?<=`){_STATEMENT}[^`]*+|{_QUERY_START}(?:{_QUOTED}|;\s*+(?={_STATEMENT})|[^;\n]|\n(?!{_SENTENCE}))*+",
     re.I | re.M,
 )
 # A query, then its error: a function or a sorted aggregate that SQLite has had only since 3.45.
@@ -62,19 +64,18 @@ _TOO_RECENT = re.compile(
     r'function: (?:timediff|unhex|jsonb)|(?:concat|agg|array)\s*\((?:[^()]|\([^()]*\))*\border\s+by.*near "order"',
     re.I | re.S,
 )
+_LONG_DECIMAL = re.compile(r"(?<![\d.])(?=[\d.]{17})\d{1,15}\.\d{1,21}(?!\d)")
 _SCHEMA = "SELECT sql FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 
 
 def open_database(path: Path) -> Database:
-    """Check a SQLite file or a .sql script, and return it with its digest. Each state of the file is read once."""
-    parts = [path, *filter(Path.exists, [Path(f"{path}-wal")])]  # the latest changes may still lie in the second
-    try:
-        return _opened(path, tuple((part, part.stat().st_size, part.stat().st_mtime_ns) for part in parts))
-    except OSError as error:
-        raise BancError(f"{path.name} cannot be read: {error.strerror}.") from None
+    """Check a SQLite file or a .sql script, and return it with its digest."""
+    journal = Path(f"{path}-wal")  # the latest changes may still lie there
+    parts = [path, journal] if journal.exists() else [path]
+    return _opened(path, tuple((part, part.stat().st_size, part.stat().st_mtime_ns) for part in parts))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=256)  # a run loads its questions several times, and a large base takes seconds to read
 def _opened(path: Path, parts: tuple[tuple[Path, int, int], ...]) -> Database:
     is_script = not _is_sqlite(path)
     if is_script and path.suffix.lower() != ".sql":
@@ -83,9 +84,10 @@ def _opened(path: Path, parts: tuple[tuple[Path, int, int], ...]) -> Database:
     if sum(size for _part, size, _time in parts) > limit_mb * 10**6:
         raise BancError(f"{path.name} is over the limit of {limit_mb} MB: keep only the rows that you need.")
     digests = []
-    for part in (part for part, size, _time in parts if size):
-        with part.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    for part, size, _time in parts:
+        if size:
+            with part.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     database = Database(digest(digests), path)
     if not database_schema(path.name, database):
         raise BancError(f"{path.name} holds no table: give the file that holds the data.")
@@ -99,31 +101,43 @@ def _is_sqlite(path: Path) -> bool:
 
 def database_schema(base: str, database: Database | None) -> str:
     """Return the CREATE statements of the base's tables and views, and none of its data."""
-    rows = _run(base, database, _SCHEMA)
+    rows = _run_exactly(base, database, _SCHEMA)
     if isinstance(rows, str):
         raise BancError(f"{base if database else '`base`'} fails in SQLite ({excerpt(rows, 120)}); correct it.")
     return "\n".join(f"{statement};" for (statement,) in rows)
 
 
+def _run_exactly(base: str, database: Database | None, query: str) -> Rows | str:
+    """Return the rows of a query, or its error."""
+
+    def source() -> str | Path:
+        if database is None or database.path is None:
+            return base
+        return database.path if _is_sqlite(database.path) else read_text(database.path)
+
+    return sql_worker.run(database.digest if database else base, source, query)
+
+
 def _run(base: str, database: Database | None, query: str) -> Rows | str:
-    """Return the rows of a query, less the noise that a float sum owes to the order of its terms; or the error."""
-    path = database and database.path
-    rows = sql_worker.run(
-        database.digest if database else base,
-        lambda: base if not path else path if _is_sqlite(path) else read_text(path),
-        query,
-    )
-    if isinstance(rows, str):
-        return rows
-    return [tuple(float(f"{round(v, 8):.13g}") if isinstance(v, float) else v for v in row) for row in rows]
+    """Return the rows of a query as they are compared, or its error."""
+    rows = _run_exactly(base, database, query)
+    return rows if isinstance(rows, str) else [tuple(map(_without_noise, row)) for row in rows]
 
 
-_run_reference = lru_cache(maxsize=64)(_run)
+_run_reference = lru_cache(maxsize=64)(_run)  # each model's answer is compared with the same rows
+
+
+def _without_noise(cell: Any) -> Any:
+    """Drop the last digits of a float, which depend on the order of a sum's terms."""
+    if isinstance(cell, str):  # in a text, SQLite writes a float with 15 digits, or with 17 in its recent versions
+        return _LONG_DECIMAL.sub(lambda found: str(float(f"{float(found[0]):.15g}")), cell)
+    return float(f"{round(cell, 8):.13g}") if isinstance(cell, float) else cell
 
 
 def _base(question: Question) -> tuple[str, Database | None]:
     """Return the data that a question is asked on. A run's copy of the questions does not hold a database file."""
-    if (database := question.database) and not (database.path and database.path.exists()):
+    database = question.database
+    if database and not (database.path and database.path.exists()):
         raise BancError(_("The database file {name} is not there, so the query cannot be run.", name=question.base))
     return question.base or "", database
 
@@ -140,9 +154,10 @@ def _findings(question: Question) -> Iterator[Finding]:
         message = "The reference query returns no row, as many wrong ones do; add matching rows to `base`"
         yield Finding(message, is_fault=True)
     unfiltered = re.sub(r"(?is)\bwhere\b.*?(?=\bgroup\s+by\b|\border\s+by\b|\blimit\b|$)", "", question.attendu)
-    trivial = ("SELECT 0", "SELECT 1", "SELECT NULL", unfiltered)
-    if query := next((each for each in trivial if each != question.attendu and _grade(question, each).ok), ""):
-        yield Finding("A trivial query passes; add rows to `base` that it gets wrong", excerpt(query, 60))
+    for query in ("SELECT 0", "SELECT 1", "SELECT NULL", unfiltered):
+        if query != question.attendu and _grade(question, query).ok:
+            yield Finding("A trivial query passes; add rows to `base` that it gets wrong", excerpt(query, 60))
+            return
 
 
 def reference_rows(question: Question) -> Rows:
@@ -168,12 +183,17 @@ def _grade(question: Question, answer: str) -> Verdict:
             f"Question {question.id}: the answer's query needs a newer SQLite than {sqlite3.sqlite_version} "
             f"({excerpt(rows)}); grade this run with a more recent Python."
         )
-    difference = _difference(question, expected, rows)
-    value = None if isinstance(rows, str) else _digest(rows)
+    if isinstance(rows, str):
+        return failure(_explained(rows), doubtful=not is_clear or _tie_groups(question, expected) is None)
+    value, difference = _digest(rows), _difference(question, expected, rows)
     if difference:
-        return failure(difference, doubtful=not is_clear or _tie_groups(question, expected) is None, value=value)
-    bare = query.rstrip("; \n") == answer.rstrip("; \n")
-    return Verdict(True, True, bare, not is_clear, _("The query returns the same rows as the reference."), value)
+        is_tie_cut = _tie_groups(question, expected) is None
+        return failure(difference, doubtful=not is_clear or is_tie_cut, value=value)
+    if rows and len(rows[0]) > len(expected[0]):  # she may or may not mind the extra column
+        return failure(_column_counts(expected, rows), doubtful=True, value=value)
+    is_bare = query.rstrip("; \n") == answer.rstrip("; \n")
+    reason = _("The query returns the same rows as the reference.")
+    return Verdict(True, format_ok=is_bare, doubtful=not is_clear, reason=reason, value=value)
 
 
 def _queries(answer: str) -> list[str]:
@@ -181,14 +201,32 @@ def _queries(answer: str) -> list[str]:
     blocks = blocks or [block for block in _FENCED.findall(answer) if re.search(_STATEMENT, block, re.I)]
     # A block that only sets up example tables is no query.
     queries = [block for block in blocks if re.search(r"\bselect\b", block, re.I)] or blocks
-    return [query.strip().removesuffix(".").removesuffix("**") for query in queries or _UNFENCED.findall(answer)]
+    return [_without_closing_marks(query.strip()) for query in queries or _UNFENCED.findall(answer)]
 
 
-def _difference(question: Question, expected: Rows, rows: Rows | str) -> str | None:
-    if isinstance(rows, str):
-        message = next(message for cause, message in ERRORS.items() if cause in rows)
-        name = rows.removesuffix(": syntax error").removeprefix("near ").split(": ")[-1]
-        return _(message, name=excerpt(name), error=excerpt(rows, 100))
+def _without_closing_marks(query: str) -> str:
+    """Take off the full stop or the bold that closes the sentence around a query. A comment keeps its own."""
+    ends_in_a_comment = any(each[0][:2] == "--" and each.end() == len(query) for each in re.finditer(_QUOTED, query))
+    return query if ends_in_a_comment else query.removesuffix(".").removesuffix("**")
+
+
+def _explained(error: str) -> str:
+    message = next(message for cause, message in ERRORS.items() if cause in error)
+    name = error.removesuffix(": syntax error").removeprefix("near ").split(": ")[-1]
+    return _(message, name=excerpt(name), error=excerpt(error, 100))
+
+
+def _column_counts(expected: Rows, rows: Rows) -> str:
+    return ngettext(
+        "The query returns {count} column, and the reference {expected}.",
+        "The query returns {count} columns, and the reference {expected}.",
+        len(rows[0]),
+        expected=len(expected[0]),
+    )
+
+
+def _difference(question: Question, expected: Rows, rows: Rows) -> str | None:
+    """Say why no choice of these columns gives the expected rows, if none does."""
     if len(rows) != len(expected):
         return ngettext(
             "The query returns {count} row, and the reference {expected}.",
@@ -197,11 +235,15 @@ def _difference(question: Question, expected: Rows, rows: Rows | str) -> str | N
             expected=len(expected),
         )
     arrangements = _arrangements(question, rows, expected)
+    if not arrangements and len(rows[0]) != len(expected[0]):
+        return _column_counts(expected, rows)
     if not arrangements:
         # A reason goes into files that get shared, and a database file may hold anyone's data.
         extra = "(…)" if question.database else next(iter(Counter(rows) - Counter(expected)))
         return _("The query returns {row}, which the reference does not.", row=excerpt(extra, 60))
-    groups = [] if expected in arrangements else _tie_groups(question, expected)
+    if expected in arrangements:
+        return None
+    groups = _tie_groups(question, expected)
     if groups is None:  # only the reference's own order is known to be right
         groups = [slice(index, index + 1) for index in range(len(rows))]
     if any(all(_are_same(question, expected[group], each[group]) for group in groups) for each in arrangements):
@@ -210,21 +252,19 @@ def _difference(question: Question, expected: Rows, rows: Rows | str) -> str | N
 
 
 def _arrangements(question: Question, rows: Rows, expected: Rows) -> list[Rows]:
-    """Return the rows, in each order of their columns that makes them the expected ones."""
+    """Return the rows, in each choice and order of their columns that makes them the expected ones."""
     if rows == expected:
         return [rows]
 
     def arranged(order: tuple[int, ...]) -> Rows:
         return [tuple(row[column] for column in order) for row in rows]
 
-    width = len(expected[0])
-    orders: list[tuple[int, ...]] = [()] if len(rows[0]) == width else []
-    for count in range(1, width + 1):
+    orders: list[tuple[int, ...]] = [()]
+    for count in range(1, len(expected[0]) + 1):  # one more expected column is matched at each turn
         wanted = [row[:count] for row in expected]
-        longer = ((*order, column) for order in orders for column in range(width) if column not in order)
-        orders = list(
-            islice((each for each in longer if _are_same(question, wanted, arranged(each))), MAX_COLUMN_ORDERS)
-        )
+        longer = ((*order, column) for order in orders for column in range(len(rows[0])) if column not in order)
+        fitting = (order for order in longer if _are_same(question, wanted, arranged(order)))
+        orders = list(islice(fitting, MAX_COLUMN_ORDERS))
     return list(map(arranged, orders))
 
 
@@ -235,40 +275,56 @@ def _are_same(question: Question, expected: Rows, rows: Rows) -> bool:
         numbers = list(filter(is_number, row))
         return repr([0 if is_number(cell) else cell for cell in row]), [round(each, 2) for each in numbers], numbers
 
-    return all(
-        one == other
-        or (is_number(one) and is_number(other) and is_same_number(one, Decimal(str(other)), question.tolerance))
-        for pair in zip(sorted(expected, key=rank), sorted(rows, key=rank), strict=True)
-        for one, other in zip(*pair, strict=True)
-    )
+    def is_same(wanted: Any, found: Any) -> bool:
+        if wanted == found:
+            return True
+        return (
+            is_number(wanted) and is_number(found) and is_same_number(wanted, Decimal(str(found)), question.tolerance)
+        )
+
+    pairs = zip(sorted(expected, key=rank), sorted(rows, key=rank), strict=True)
+    return all(all(map(is_same, wanted_row, row)) for wanted_row, row in pairs)
 
 
 def _digest(rows: Rows) -> str:
     """Return the same text for the same rows and columns, in any order."""
-    cells = ([repr(round(v + 0.0, 2) if is_number(v) else v) for v in row] for row in rows)
+    cells = ([repr(round(cell + 0.0, 2) if is_number(cell) else cell) for cell in row] for row in rows)  # 0.0, not -0.0
     return f"{len(rows)} × #{digest(sorted(map(sorted, cells)))[:8]}"
 
 
 def _tie_groups(question: Question, rows: Rows) -> list[slice] | None:
     """Return the stretches of rows that the reference leaves in any order, or None if its LIMIT cuts through one."""
-    query = question.attendu
-    depth, ordered, end = 0, False, len(query)
-    for token in re.finditer(rf"{_QUOTED}|[();]|\w+", query):
-        word = token[0].lower()
-        depth += (word == "(") - (word == ")")
-        ordered |= depth == 0 and word == "order"
-        if depth == 0 and word in ("limit", ";"):
-            end = min(end, token.start())
-    if not ordered or not rows:
+    query, end = question.attendu, _order_by_end(question.attendu)
+    if end is None or not rows:
         return [slice(None)]
-    # Break the ties one way, then the other: a group ends wherever both results have held the same rows so far.
-    tie_breaks = ("".join(f", {column + 1} {way}" for column in range(len(rows[0]))) for way in ("ASC", "DESC"))
-    up, down = (_run_reference(*_base(question), f"{query[:end]}\n{keys} {query[end:]}") for keys in tie_breaks)
+
+    def with_ties_broken(way: str) -> Rows | str:
+        keys = "".join(f", {column + 1} {way}" for column in range(len(rows[0])))
+        return _run_reference(*_base(question), f"{query[:end]}\n{keys} {query[end:]}")
+
+    up, down = with_ties_broken("ASC"), with_ties_broken("DESC")
     if isinstance(up, str) or isinstance(down, str) or Counter(up) != Counter(down):
         return None
+    # A group ends wherever both results have held the same rows so far, so that their hashes have the same sum.
     balances = accumulate(hash(repr(one)) - hash(repr(other)) for one, other in zip(up, down, strict=True))
     edges = [0, *(index for index, balance in enumerate(balances, 1) if balance == 0)]
-    return list(map(slice, edges, edges[1:]))
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def _order_by_end(query: str) -> int | None:
+    """Find where the outermost ORDER BY of a query ends, if it has one."""
+    depth, is_ordered = 0, False
+    for token in re.finditer(rf"{_QUOTED}|[();]|\w+", query):
+        word = token[0].lower()
+        if word == "(":
+            depth += 1
+        elif word == ")":
+            depth -= 1
+        elif depth == 0 and word == "order":
+            is_ordered = True
+        elif depth == 0 and word in ("limit", ";") and is_ordered:
+            return token.start()
+    return len(query) if is_ordered else None
 
 
 def _parts(question: Question) -> list[str]:

@@ -57,7 +57,7 @@ def _exchange(message: object, outgoing: IO[bytes], incoming: IO[bytes]) -> Any:
     return pickle.load(incoming)
 
 
-@cache
+@cache  # one for each process: a fork must not share its parent's
 def _worker(owner_pid: int) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-I", "-S", __file__]
     worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -71,13 +71,11 @@ def _stop(worker: subprocess.Popen[bytes]) -> None:
 
 
 def _joined(separator: str | None, *values: object) -> str | None:
-    texts = (
-        str(float(f"{value:.15g}") if isinstance(value, float) else value) for value in values if value is not None
-    )
-    return None if separator is None else separator.join(texts)
+    """Do what `concat_ws` does since SQLite 3.44."""
+    return None if separator is None else separator.join(str(value) for value in values if value is not None)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=8)  # a base is loaded once, not for each query
 def _private_copy(name: str) -> tuple[sqlite3.Connection, int]:
     """Ask the owner for a base, and return a copy that can only be read, with the steps that a query may take."""
     source = _exchange(None, sys.stdout.buffer, sys.stdin.buffer)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from banc.grading.objects import as_json, compare, decoded, field_names, find_objects, one_spelling
+from banc.grading.objects import as_json, compare, decoded, find_objects, part_names, value_text
 from banc.grading.rule import Calls, Rule, Verdict, excerpt, failure, is_text
 from banc.message import _
 from banc.question import Question
@@ -27,25 +27,26 @@ def _faults(question: Question) -> Iterator[str]:
         yield '`outils` must list the tools: [{"type": "function", "function": {"name": "…", "parameters": {…}}}]'
         return
     call = question.attendu
-    if not (isinstance(call, dict) and call.keys() - {"arguments"} == {"nom"} and isinstance(_wanted(question), dict)):
+    has_the_right_keys = isinstance(call, dict) and sorted(call) in (["nom"], ["arguments", "nom"])
+    if not (has_the_right_keys and isinstance(_wanted(question), dict)):
         yield '`attendu` must be {"nom": "…", "arguments": {…}}, or {"nom": null} when no tool should be called'
     elif call["nom"] not in [*tools, None]:
         yield f"`attendu` names the tool `{excerpt(call['nom'])}`, which is not in `outils`: use {', '.join(tools)}"
     else:
         parameters = tools.get(call["nom"])
         declared = isinstance(parameters, dict) and parameters.get("properties")
-        for name in (name for name in _wanted(question) if not isinstance(declared, dict) or name not in declared):
-            yield f"the expected tool has no parameter `{name}`: add it to `outils`, or correct `attendu`"
+        for name in _wanted(question):
+            if not isinstance(declared, dict) or name not in declared:
+                yield f"the expected tool has no parameter `{name}`: add it to `outils`, or correct `attendu`"
 
 
 def _grade(question: Question, answer: str) -> Verdict:
     """Grade a text where the calls are not known: {"nom": …, "arguments": {…}} in it stands for one."""
     calls = [
-        {"name": name, "arguments": value.get("arguments", {})}
+        {"name": value.get("nom") or value.get("name"), "arguments": value.get("arguments", {})}
         for _block, value in find_objects(answer)
-        if (name := value.get("nom") or value.get("name"))
     ]
-    return _grade_calls(question, answer, calls)
+    return _grade_calls(question, answer, [call for call in calls if call["name"]])
 
 
 def _grade_calls(question: Question, answer: str, calls: Calls) -> Verdict:
@@ -55,7 +56,8 @@ def _grade_calls(question: Question, answer: str, calls: Calls) -> Verdict:
         reason = _("The model calls no tool, where `{expected}` is expected.", expected=question.attendu["nom"])
         return failure(reason, value="{}", parts=_parts(question))
     verdicts = [_grade_call(question, str(call["name"]), call["arguments"]) for call in calls]
-    if len({one_spelling([call["name"], _decoded(call["arguments"])]) for call in calls}) == 1:
+    different_calls = {value_text(question, [call["name"], _decoded(call["arguments"])]) for call in calls}
+    if len(different_calls) == 1:
         return verdicts[0]
     found = any(verdict.ok for verdict in verdicts)
     reason = _("The model makes several different calls: {calls}.", calls=excerpt(calls_text(calls), 150))
@@ -79,7 +81,8 @@ def _grade_call(question: Question, name: str, written: Any) -> Verdict:
         reason = _("The arguments of the call are not a JSON object: {found}", found=excerpt(written, 80))
         return Verdict(False, reason=reason, parts={part: part == "nom" for part in _parts(question)})
     verdict = compare(question, _wanted(question), arguments)
-    if verdict.ok and (breach := _schema_breach(question, arguments)):
+    breach = _schema_breach(question, arguments) if verdict.ok else ""
+    if breach:
         verdict = replace(verdict, ok=False, format_ok=False, reason=breach)
     return replace(
         verdict,
@@ -98,7 +101,8 @@ def _schema_breach(question: Question, arguments: dict[str, Any]) -> str:
     with suppress(Exception):
         validator = Draft202012Validator(_schemas(question)[question.attendu["nom"]], registry=Registry())
         for error in validator.iter_errors(json.loads(json.dumps(arguments, default=float))):
-            key = ".".join(map(str, error.path)) or "".join(re.findall("'(.+?)'", error.message)[:1])
+            quoted = re.search("'(.+?)'", error.message)  # a key that is missing or not allowed has no path
+            key = ".".join(map(str, error.path)) or (quoted[1] if quoted else "")
             return _("`{key}` breaks the rule `{rule}` of the tool's schema.", key=excerpt(key), rule=error.validator)
     return ""
 
@@ -110,7 +114,7 @@ def calls_text(calls: Calls) -> str:
 
 def _readable(arguments: str) -> str:
     try:
-        return json.dumps(json.loads(arguments), ensure_ascii=False).encode().decode()
+        return json.dumps(json.loads(arguments), ensure_ascii=False).encode().decode()  # fails on half an emoji
     except (TypeError, ValueError, RecursionError):
         return arguments
 
@@ -121,10 +125,11 @@ def _shown(question: Question) -> str:
 
 
 def _parts(question: Question) -> list[str]:
-    return ["nom", *(f"arguments.{path}" for path in field_names(_wanted(question)))]
+    return ["nom", *(f"arguments.{path}" for path in part_names(_wanted(question)))]
 
 
 def _wanted(question: Question) -> Any:
+    """Return the expected arguments."""
     return question.attendu.get("arguments") or {}
 
 
@@ -134,7 +139,7 @@ OUTIL = Rule(
     _grade,
     # `attendu` is no valid call if it leaves a required argument free.
     lambda question: None if _schema_breach(question, _wanted(question)) else as_json(question),
-    keys={"outils": "object", "tolerance": "number"},
+    keys={"outils": "object", "tolerance": "number", "ordre": "object"},
     shown=_shown,
     parts=_parts,
     grade_calls=_grade_calls,

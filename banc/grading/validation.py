@@ -64,15 +64,17 @@ def validated(
 ) -> tuple[Question, list[str]]:
     """Return the question in its one normal form, and all its faults. Blanks stand in for what could not be read."""
     values: dict[str, Any] = {}
-    faults, rule = [], None
+    faults = []
+    rule = None
     for key in sorted(written, key=lambda key: key != "type"):  # the type says how to read the rest
         if key not in FIELD_KEYS:
             if not str(key).startswith("_"):
                 faults.append(f"unknown key {key!r}: {suggestion(key, key_kinds())} A key for notes starts with `_`.")
         elif written[key] is not None:
             try:
-                values[key] = _normal_form(key, plain(written[key]), rule.expects if rule else "text", month_first)
-                rule = find_rule(values[key]) if key == "type" else rule
+                values[key] = _normal_form(key, json_value(written[key]), rule.expects if rule else "text", month_first)
+                if key == "type":
+                    rule = find_rule(values[key])
             except BancError as error:
                 faults.append(f"`{key}`: {error}")
             except (RecursionError, UnicodeEncodeError):
@@ -84,7 +86,7 @@ def validated(
     blanks: dict[str, Any] = {"id": NO_ID, "categorie": "", "question": "", "type": "", "attendu": None}
     question = Question(**blanks | values, **traits)
     if rule and "attendu" in values:
-        for key in (key for key in values if key not in COMMON_KEYS and key not in rule.keys):
+        for key in [key for key in values if key not in COMMON_KEYS | rule.keys]:
             owners = " or ".join(name for name, other in RULES.items() if key in other.keys)
             faults.append(f"`{key}` belongs to the type {owners}, not to {question.type}: remove it or change `type`.")
         faults += [f"{fault}." for fault in rule.faults(with_schemas([question])[0])]
@@ -116,6 +118,7 @@ _CHECKS: dict[str, tuple[Callable[[Any], object], str]] = {
         "give a number, zero or more, without quotes: 0.5, for instance.",
     ),
     **dict.fromkeys(("choix", "interdit"), (are_labels, 'give a list of labels, none of them empty: ["RH", "PAIE"].')),
+    "ordre": (lambda value: isinstance(value, bool), "give true or false, without quotes, not {}."),
     "grille": (is_text_list, 'give the criteria as a list of texts, as in ["cite le délai"].'),
     "historique": (
         lambda value: is_text_list(value) and len(value) % 2 == 0,
@@ -136,8 +139,10 @@ def _normal_form(key: str, value: Any, kind: Kind, month_first: str) -> Any:
         return None
     if isinstance(value, str) or (key in ("id", "categorie") and is_number(value)):
         value = str(value).strip()
-    if key in _CHECKS and not _CHECKS[key][0](value):
-        raise BancError(_CHECKS[key][1].format(reprlib.repr(value)))
+    if key in _CHECKS:
+        is_valid, fix = _CHECKS[key]
+        if not is_valid(value):
+            raise BancError(fix.format(reprlib.repr(value)))
     return value.lower() if key == "type" else value
 
 
@@ -147,9 +152,11 @@ _TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: 
 def derive_schema(values: list[Any]) -> dict[str, Any]:
     """Describe values by their names and types alone: bounds or listed values would help a model to guess."""
     types = sorted({_TYPES[type(value)] for value in values if value is not None}) or ["string"]
-    types += ["null"] * any(value is None for value in values)
+    if None in values:
+        types.append("null")
     schema: dict[str, Any] = {"type": types[0] if len(types) == 1 else types}
-    if objects := [value for value in values if isinstance(value, dict)]:
+    objects = [value for value in values if isinstance(value, dict)]
+    if objects:
         # The order of the rows must not show. A field that some objects lack is required, and may be null.
         shapes = sorted(set(map(tuple, objects)), key=lambda shape: (-len(shape), shape))
         names = list(dict.fromkeys(name for shape in shapes for name in shape))
@@ -165,7 +172,7 @@ def clean_text(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def plain(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     """Return a value as plain JSON, whether it comes from a file, from Python or from pandas."""
     if isinstance(value, str):
         value.encode()  # half an emoji fails here, rather than when its answer is saved
@@ -173,21 +180,18 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [json_value(item) for item in value]
     if isinstance(value, Mapping):
-        return {clean_text(str(key)): plain(item) for key, item in value.items()}
+        return {clean_text(str(key)): json_value(item) for key, item in value.items()}
     if isinstance(value, BancError):
         raise value
     if isinstance(value, date):
         return value.isoformat()[:10]
     if hasattr(value, "tolist"):  # numpy's scalars and arrays
-        return plain(value.tolist())
-    if isinstance(value, Number) and math.isfinite(number := float(str(value))):
-        return int(number) if number.is_integer() and abs(number) < 1e15 else number
-    raise BancError(f"{reprlib.repr(value)} is not a JSON value: give a text, a finite number, a list or an object.")
-
-
-def folded(text: str) -> str:
-    """Return a name without its case, accents and spare spaces."""
-    letters = unicodedata.normalize("NFKD", text[:200].casefold())
-    return " ".join("".join(letter for letter in letters if not unicodedata.combining(letter)).split())
+        return json_value(value.tolist())
+    number = float(str(value)) if isinstance(value, Number) else math.nan
+    if not math.isfinite(number):
+        raise BancError(
+            f"{reprlib.repr(value)} is not a JSON value: give a text, a finite number, a list or an object."
+        )
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number

@@ -4,16 +4,18 @@ import json
 import math
 import re
 import reprlib
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from banc.errors import BancError
 from banc.grading.dates import day_parts, read_day
 from banc.grading.rule import Kind
-from banc.grading.validation import plain
+from banc.grading.validation import json_value
 from banc.message import as_text
 
-AS_TEXT = "Format the cell as Text and type it again."
+AS_TEXT = "Type it again in a cell formatted as Text; in a DataFrame, make it a `str`."
+BOOLEANS = {"vrai": True, "true": True, "faux": False, "false": False}
 SHORTENED_CODE = re.compile(r"\d[,.]\d+E\+\d\d")  # how Excel exports a SIRET or any other long run of digits
 JSON_LIST = re.compile(r"""\[[\s\[]*["'“«{\]]""")
 # For each decimal mark, the numbers that use it.
@@ -22,8 +24,6 @@ NUMBER_PATTERNS = {
     ".": re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([ ,]\d{3})+)(\.\d+)?(e[+-]?\d+)?", re.IGNORECASE),
 }
 _CODE = re.compile(r"^0\d|^\+|\d{16}|\d[eE]\d")  # 007, +33 6…, a card number, 12E3
-_NO_VALUE = re.compile(r"[-–—]|n/?[acd]|néant", re.IGNORECASE)
-_JSON_FIELD = re.compile(r"""\[[\s\[]*["{\]\d-]|\{\s*"|(vrai|faux|true|false)$""", re.IGNORECASE)
 # The pieces of a number format: a text in quotes, an escaped letter, a currency, what does not show, any other letter.
 _FORMAT_PIECE = re.compile(r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*]|\[[^]]*]|[_*].|([Ee][+-]0+|[0#?.,%/;])|(.)')
 
@@ -35,6 +35,20 @@ class Formatted(NamedTuple):
     number_format: str
 
 
+@dataclass
+class _Section:
+    """The part of a number format that applies to the positive numbers, or to the negative ones."""
+
+    before: str = ""
+    pattern: str = ""  # of the digits, as in #,##0.00
+    after: str = ""
+    is_split: bool = False  # by a sign amid the digits, as in 2026-0012
+
+    @property
+    def words(self) -> list[str]:
+        return re.findall(r"\w", self.before + self.after)
+
+
 def read_cell(value: Any, kind: Kind, question: str = "", month_first: str = "") -> Any:
     """Read a cell as the kind of value that its key holds. Lists and objects are taken as they are."""
     if isinstance(value, BancError):
@@ -42,7 +56,7 @@ def read_cell(value: Any, kind: Kind, question: str = "", month_first: str = "")
     if isinstance(value, Formatted):
         value = _checked_against_display(value, kind)
     if isinstance(value, date | time | timedelta) and kind != "date":
-        raise BancError(f"the spreadsheet made a date or a time of it, {value}. {AS_TEXT}")
+        raise BancError(f"a spreadsheet or pandas made a date or a time of it, {value}. {AS_TEXT}")
     if kind in ("words", "text"):
         value = _as_typed(value, question)
     if not isinstance(value, str) or kind == "text":
@@ -54,34 +68,11 @@ def read_cell(value: Any, kind: Kind, question: str = "", month_first: str = "")
 
 def cell_kind(value: Any) -> Kind:
     """Tell what kind of value an expected answer plainly is."""
-    if _is_number(value.rstrip("% ") if isinstance(value, str) else value):
+    if is_amount(value.rstrip("% ") if isinstance(value, str) else value):
         return "number"
     if isinstance(value, date) or (isinstance(value, str) and day_parts(value)):
         return "date"
     return "object" if isinstance(value, dict) or (isinstance(value, str) and value.startswith("{")) else "words"
-
-
-def field_kind(cells: list[Any], typed: bool) -> Kind:
-    """Tell what the column of an expected field holds. Where cells are `typed`, digits kept as text are a code."""
-    cells = [cell for cell in cells if not isinstance(cell, BancError) and not _NO_VALUE.fullmatch(str(cell))]
-    if all(_JSON_FIELD.match(str(cell)) for cell in cells):
-        return "object"
-    are_codes = typed and all(isinstance(cell, str) and not re.search(r",\d|€", cell) for cell in cells)
-    return "number" if not are_codes and all(map(_is_number, cells)) else "text"
-
-
-def read_field(cell: Any, kind: Kind) -> Any:
-    """Read a field of an expected object. A dash is an empty cell, and so is N/A but among texts."""
-    if isinstance(cell, bool | date):
-        return cell
-    is_empty = _NO_VALUE.fullmatch(str(cell)) and (kind != "text" or len(cell) == 1)
-    return None if is_empty else read_cell(cell, kind)
-
-
-def split_at_commas(value: Any) -> Any:
-    """Mark the items of a `liste` at its semicolons, or else at its commas, but not between two digits."""
-    is_plain = isinstance(value, str) and not (JSON_LIST.match(value) or re.search(r"[|\n]", value))
-    return re.sub(";" if ";" in value else r"(?<!\d),|,(?!\d)", "|", value) if is_plain else value
 
 
 def rule_text(cell: Any) -> Any:
@@ -91,18 +82,19 @@ def rule_text(cell: Any) -> Any:
     except BancError:
         if isinstance(cell, str | BancError):
             raise
-        return value if isinstance(value := own_value(cell), str) else f"{value:.15g}"
+        value = own_value(cell)
+        return value if isinstance(value, str) else f"{value:.15g}"
 
 
 def own_value(cell: Any) -> Any:
     """Give a cell of one of her columns as a JSON value. None of them can stop the file from loading."""
     try:
-        return None if isinstance(cell, BancError) else plain(cell.number if isinstance(cell, Formatted) else cell)
+        return None if isinstance(cell, BancError) else json_value(cell.number if isinstance(cell, Formatted) else cell)
     except (BancError, ValueError, RecursionError):
         return str(cell)
 
 
-def _is_number(value: Any) -> bool:
+def is_amount(value: Any) -> bool:
     """Tell an amount from a code that is written in digits."""
     if isinstance(value, Formatted):
         return not re.match(r"0\d", _display(value)[1])
@@ -122,14 +114,14 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.15g}".replace(".", ",")
     if isinstance(value, date):
-        return value.strftime(
-            "%d/%m/%Y %H:%M" if isinstance(value, datetime) and value.time() != time() else "%d/%m/%Y"
-        )
+        has_a_time = isinstance(value, datetime) and value.time() != time()
+        return value.strftime("%d/%m/%Y %H:%M" if has_a_time else "%d/%m/%Y")
     if isinstance(value, timedelta):
         hours, seconds = divmod(round(abs(value.total_seconds())), 3600)
-        return f"{'-' * (value.days < 0)}{hours}:{seconds // 60:02}:{seconds % 60:02}".removesuffix(":00")
+        sign = "-" if value.days < 0 else ""
+        return f"{sign}{hours}:{seconds // 60:02}:{seconds % 60:02}".removesuffix(":00")
     if isinstance(value, list | dict):
-        return as_text(plain(value))
+        return as_text(json_value(value))
     return str(value)
 
 
@@ -139,31 +131,46 @@ def error_cell(error: str) -> BancError:
     )
 
 
+def _sections(number_format: str) -> list[_Section]:
+    sections = [_Section()]
+    for quoted, escaped, currency, code, other in _FORMAT_PIECE.findall(number_format.replace("General", "")):
+        section = sections[-1]
+        if code == ";":
+            sections.append(_Section())
+            continue
+        if code in ("0", "#") and section.after.strip():
+            section.is_split = True
+        section.pattern += code
+        text = "%" if code == "%" else quoted + escaped + currency + other
+        if section.pattern:
+            section.after += text
+        else:
+            section.before += text
+    return sections
+
+
 def _display(cell: Formatted) -> tuple[float, str]:
     """Give the number that a cell shows, and its text: the plain value, for a format that is not followed here."""
-    sections = [["", "", ""]]  # each the text before the digits, their pattern and the text after
-    is_split = False  # by a sign amid the digits, as in 2026-0012
-    for quoted, escaped, currency, code, other in _FORMAT_PIECE.findall(cell.number_format.replace("General", "")):
-        if code == ";":
-            sections.append(["", "", ""])
-        else:
-            is_split |= code in ("0", "#") and bool(sections[-1][2].strip())
-            sections[-1][1] += code
-            sections[-1][2 if sections[-1][1] else 0] += quoted + escaped + currency + other + "%" * (code == "%")
-    before, _, after = sections[0]
-    before = before.replace("+", "") if cell.number < 0 else before
-    own_before, pattern, own_after = sections[cell.number < 0 and len(sections) > 1]
+    sections = _sections(cell.number_format)
+    positive = sections[0]
+    own = sections[1] if cell.number < 0 and len(sections) > 1 else positive
+    pattern = own.pattern
+    is_split = any(section.is_split for section in sections)
     is_scaled_by_size = re.search(r"\[[<>].*0,+[^0#]", cell.number_format)  # in k or in M
-    has_other_words = re.findall(r"\w", before + after) != re.findall(r"\w", own_before + own_after)  # 120,00 D
+    has_other_words = own.words != positive.words  # 120,00 D
     if is_split or is_scaled_by_size or has_other_words or not re.search("[0#?]", pattern) or "/" in pattern:
         return cell.number, cell_text(float(cell.number))
     whole, decimals, thousands = re.findall(r"([0#?,]*[0#?])?\.?([0#?]*)(,*)", pattern)[0]
     number = cell.number * 100 ** pattern.count("%") / 1000 ** len(thousands)
     number *= 1 + 1e-15  # a spreadsheet rounds a half away from zero
-    digits = f"{number:.{len(decimals)}{'e' if 'e' in pattern.lower() else 'f'}}"
-    digits = re.sub(rf"\.?0{{,{decimals.count('#')}}}$", "", digits) if "#" in decimals else digits
-    width = len(whole.replace(",", "").lstrip("#?")) + len("".join(digits.partition(".")[1:]))
-    return float(digits), f"{before}{digits.zfill(width).replace('.', ',')}{after}".strip()
+    notation = "e" if "e" in pattern.lower() else "f"
+    digits = f"{number:.{len(decimals)}{notation}}"
+    if "#" in decimals:  # these decimals show only if they are not zeros
+        digits = re.sub(rf"\.?0{{,{decimals.count('#')}}}$", "", digits)
+    integer, point, fraction = digits.partition(".")
+    padded = integer.zfill(len(whole.replace(",", "").lstrip("#?"))) + point + fraction
+    before = positive.before.replace("+", "") if cell.number < 0 else positive.before
+    return float(digits), f"{before}{padded.replace('.', ',')}{positive.after}".strip()
 
 
 def _checked_against_display(cell: Formatted, kind: Kind) -> float | str:
@@ -184,12 +191,12 @@ def _checked_against_display(cell: Formatted, kind: Kind) -> float | str:
 
 def _as_typed(value: Any, question: str) -> Any:
     """Undo what a spreadsheet made of a text, where what was typed can still be told."""
-    if isinstance(value, bool):
+    if isinstance(value, bool):  # only the question tells whether it was typed as TRUE or as VRAI
         english = re.search(r"(?i)\b(true|false)\b", question) and not re.search(r"(?i)\b(vrai|faux)\b", question)
         return str(value).upper() if english else cell_text(value)
     lost = isinstance(value, float) and (abs(value) >= 1e15 or not value.is_integer())
     if lost or (isinstance(value, str) and SHORTENED_CODE.fullmatch(value)):
-        raise BancError(f"the spreadsheet made a number of it, {value}, and its spelling is lost. {AS_TEXT}")
+        raise BancError(f"a spreadsheet or pandas made a number of it, {value}, and its spelling is lost. {AS_TEXT}")
     return cell_text(value) if isinstance(value, int | float) else value
 
 
@@ -201,7 +208,7 @@ def _words(text: str) -> Any:
 
 
 def _object(text: str) -> Any:
-    return parse_json({"vrai": "true", "true": "true", "faux": "false", "false": "false"}.get(text.lower(), text))
+    return BOOLEANS[text.lower()] if text.lower() in BOOLEANS else parse_json(text)
 
 
 def _number(text: str) -> float:
@@ -219,10 +226,13 @@ def _number(text: str) -> float:
 
 
 def _digits(text: str) -> str:
-    return re.sub(r"[\s'’]+", " ", re.sub(r"(EUR|euros?)$", "", text.replace("−", "-").strip("€$£")).strip())
+    """Take the currency off an amount, and write its sign and its groups in one way."""
+    amount = re.sub(r"(EUR|euros?)$", "", text.replace("−", "-").strip("€$£"))
+    return re.sub(r"[\s'’]+", " ", amount.strip())
 
 
 def _readings(digits: str) -> list[float]:
+    """Give what these digits are worth with a decimal comma and with a decimal point, the smaller first."""
     marks = [mark for mark, pattern in NUMBER_PATTERNS.items() if pattern.fullmatch(digits)]
     return sorted({float(re.sub(rf"[^\deE+\-{mark}]", "", digits).replace(",", ".")) for mark in marks}, key=abs)
 

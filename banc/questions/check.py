@@ -3,22 +3,24 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 
 from banc.errors import BancError
 from banc.grading.grader import grade
+from banc.grading.objects import LONG_CODE
 from banc.grading.registry import rule_for
 from banc.grading.rule import Finding, Rule, excerpt
+from banc.grading.typography import folded
 from banc.message import as_text, clipped, listed
 from banc.project import Project
-from banc.question import Question, with_document
-from banc.questions.documents import PICTURE_LEFT_OUT
+from banc.question import PICTURE_LEFT_OUT, Question, with_document
+from banc.questions.cells import BOOLEANS
+from banc.questions.expected import declared_kind, names_all
 
 MAX_SHOWN_CHARS = 1500
-_SHOWN_KEYS = ("historique", "outils", "schema", "choix")
+_SHOWN_KEYS = ("historique", "outils", "schema", "ordre", "choix")
 # What Windows-1252 makes of an accent saved otherwise: é becomes Ã© from UTF-8, Ž from an old Mac and ‚ from DOS.
 GARBLED = re.compile(
     r"Ã[©¨ª§´®¢»¹‰€]|(?<![A-Z])Ã\xa0|â€|â‚¬|Â[°«»]|\ufffd"
@@ -27,6 +29,11 @@ GARBLED = re.compile(
 )
 # As a prompt names them. A spreadsheet turns either into the other, and a field is compared as a text.
 DAY_FORMS = {"(?i)AAAA-MM-JJ|YYYY-MM-DD": r'"\d{4}-\d\d-\d\d"', "(?i)JJ/MM/AAAA|DD/MM/YYYY": r'"\d\d/\d\d/\d{4}"'}
+# Expected answers that may be a label as well as a way to decline.
+_MAY_BE_A_REFUSAL = re.compile(
+    r"hors (?:du )?(?:perimetre|sujet|champ|scope)|out of scope|off topic|sans objet|non applicable|not applicable"
+    r"|(?:non |in)disponible|not available|indetermine|refus(?:er)?"
+)
 
 
 @dataclass(frozen=True)
@@ -46,23 +53,25 @@ class Findings:
 def check_questions(questions: list[Question], project: Project | None = None) -> Findings:
     """Test each question against its own rule, and describe the set."""
     first = questions[0]
-    places: defaultdict[tuple[bool, str], dict[str, None]] = defaultdict(dict)
+    faults: defaultdict[str, list[str]] = defaultdict(list)  # where each message applies
+    advice: defaultdict[str, list[str]] = defaultdict(list)
     for question, finding in _findings(questions, project):
-        places[finding.is_fault, finding.message][question.label + f" ({finding.detail})" * bool(finding.detail)] = None
-    faults, advice = (
-        [f"{message}: {listed(names, 3)}." for (is_fault, message), names in places.items() if is_fault == kind]
-        for kind in (True, False)
-    )
+        places = faults if finding.is_fault else advice
+        places[finding.message].append(f"{question.label} ({finding.detail})" if finding.detail else question.label)
     cases = [question for question in questions if question.prompt == first.prompt]
     summary = [
-        f"{len(cases):,} question{'s' * (len(cases) != 1)}: {_tally(Counter(case.type for case in cases))}",
-        f"Categories: {_tally(Counter(case.categorie for case in cases))}",
-        *[f"Columns that are not sent: {', '.join(first.unused_columns)}."] * bool(first.unused_columns),
-        *(_as_sent(each) for each in questions if each.id == first.id),  # in each wording
-        "",
+        f"{len(cases):,} {'question' if len(cases) == 1 else 'questions'}: {_tally(case.type for case in cases)}",
+        f"Categories: {_tally(case.categorie for case in cases)}",
     ]
+    if first.unused_columns:
+        summary.append(f"Columns that are not sent: {', '.join(first.unused_columns)}.")
+    summary += [_as_sent(each) for each in questions if each.id == first.id]  # in each wording
     note = f"Left out for lack of an expected answer: {len(first.left_out):,} ({listed(first.left_out, 3)})."
-    return Findings(summary, faults, advice, [note] if first.left_out else [])
+    return Findings([*summary, ""], _lines(faults), _lines(advice), [note] if first.left_out else [])
+
+
+def _lines(places: dict[str, list[str]]) -> list[str]:
+    return [f"{message}: {listed(dict.fromkeys(names), 3)}." for message, names in places.items()]
 
 
 def extracted_text(questions: list[Question]) -> str:
@@ -74,8 +83,8 @@ def extracted_text(questions: list[Question]) -> str:
     return "\n\n".join(parts) or "No question has a document."
 
 
-def _tally(counts: Counter[str]) -> str:
-    return listed(f"{count:,} {name}" for name, count in counts.most_common())
+def _tally(names: Iterable[str]) -> str:
+    return listed(f"{count:,} {name}" for name, count in Counter(names).most_common())
 
 
 def _as_sent(question: Question) -> str:
@@ -86,19 +95,16 @@ def _as_sent(question: Question) -> str:
     wording = f" in the wording `{question.prompt}`" if question.prompt else ""
     lines = [f"\nThe first question, {question.label}, as it is sent{wording}:"]
     lines += [f"  | {line}" for line in text.splitlines()]
-    lines += [f"  {key}: {excerpt(as_text(value), 500)}" for key in _SHOWN_KEYS if (value := getattr(question, key))]
+    keys = question.as_dict()
+    lines += [f"  {key}: {excerpt(as_text(keys[key]), 500)}" for key in _SHOWN_KEYS if key in keys]
     return "\n".join([*lines, f"  Expected: {excerpt(rule_for(question.type).shown(question), 500)}"])
 
 
 def _findings(questions: list[Question], project: Project | None) -> Iterator[tuple[Question, Finding]]:
-    rules, garbled = cache(lambda name: rule_for(name, project)), cache(GARBLED.search)
+    rules = {name: rule_for(name, project) for name in {question.type for question in questions}}
     tried: dict[str, list[Finding]] = {}
     for question in questions:
-        rule, keys = rules(question.type), question.as_dict()
-        found = list(_of_files(question, rule))
-        if spelling := next(filter(None, (garbled(str(value)) for value in keys.values())), None):
-            message = "Accents are garbled; save the file as CSV UTF-8 (or UTF-8), and retype those that stay wrong"
-            found.append(Finding(message, spelling[0], is_fault=True))
+        rule, keys = rules[question.type], question.as_dict()
         # Rows that choose among the same labels differ only by their text: one of each label is tried.
         trial = str(keys | {"id": None, "question": question.prompt} if question.choix else keys)
         if trial not in tried:
@@ -106,29 +112,75 @@ def _findings(questions: list[Question], project: Project | None) -> Iterator[tu
                 tried[trial] = [*rule.findings(question), *(() if rule.needs_judge else _trials(question, rule))]
             except BancError as error:
                 tried[trial] = [Finding("The question cannot be graded", excerpt(error, 200), is_fault=True)]
-        yield from ((question, finding) for finding in found + tried[trial])
+        for finding in (*_of_files(question), *_of_fields(question, rule), *_of_words(question), *tried[trial]):
+            yield question, finding
 
 
-def _of_files(question: Question, rule: Rule) -> Iterator[Finding]:
-    """Find what a document or a spreadsheet did to a question."""
+def _of_files(question: Question) -> Iterator[Finding]:
+    """Find what a document or an encoding did to a question."""
     if question.images:
         yield Finding("Some questions are sent with images, which not every model takes")
     if PICTURE_LEFT_OUT in (question.document_text or ""):
         yield Finding("Pictures amid a document's text are not sent; if they matter, add them to `document` as files")
-    if rule.expects == "object":
-        others = [form for name, form in DAY_FORMS.items() if not re.search(name, question.question)]
-        if len(others) == 1 and (day := re.search(others[0], json.dumps(question.attendu))):
-            yield Finding("An expected day is not in the format that is asked; change one", day[0], is_fault=True)
+    garbled = GARBLED.search("\0".join(map(str, question.as_dict().values())))
+    if garbled:
+        fix = "save the file as CSV UTF-8 (or UTF-8)"
+        if not question.source:
+            fix = "read your DataFrame or list again, with the right `encoding` or from CSV UTF-8"
+        yield Finding(f"Accents are garbled; {fix}, and retype those that stay wrong", garbled[0], is_fault=True)
+
+
+def _of_fields(question: Question, rule: Rule) -> Iterator[Finding]:
+    """Find the fields of an expected object that fail a model which obeys the question."""
+    if rule.expects != "object":
+        return
+    expected = json.dumps(question.attendu, ensure_ascii=False)
+    forms_not_asked = [form for name, form in DAY_FORMS.items() if not re.search(name, question.question)]
+    day = re.search(forms_not_asked[0], expected) if len(forms_not_asked) == 1 else None
+    if day:
+        yield Finding("An expected day is not in the format that is asked; change one", day[0], is_fault=True)
+    for name, number in re.findall(r'"(\w+)": (-?[\d.]+)', expected):
+        is_settled = question.schema or question.outils or LONG_CODE.fullmatch(number)
+        if not is_settled and declared_kind(name, question.question) == "text":
+            yield Finding("An expected number is asked for as a text; change one", name, is_fault=True)
+
+
+def _of_words(question: Question) -> Iterator[Finding]:
+    """Find a lone expected word that may not mean what she thinks."""
+    if (
+        question.type == "nombre"
+        and question.attendu in (0, 1)
+        and re.search(r"(?i)\boui\W+ou\W+non\b", question.question)
+    ):
+        yield Finding(
+            "The question asks for OUI or NON, and a number is expected; write True and False, or these words"
+        )
+    if question.type != "contient" or question.choix or len(question.attendu) != 1:
+        return
+    [word] = question.attendu
+    if word.lower() in BOOLEANS and not names_all(question.question, [word]):
+        advice = (
+            "The question does not offer the expected word; name both answers in it or in `choix`, such as OUI and NON"
+        )
+        yield Finding(advice, word)
+    if _MAY_BE_A_REFUSAL.fullmatch(folded(word).rstrip(".")):
+        advice = '`attendu` is taken for a label; if any refusal is right, use the type "abstention"'
+        yield Finding(advice, word)
+    if " | " in word:
+        yield Finding('In JSON, a text is one text; write synonyms as a list, ["a", "b"]', excerpt(word))
 
 
 def _trials(question: Question, rule: Rule) -> Iterator[Finding]:
     """Grade the answers whose verdict is known."""
     reference = rule.reference(question)
-    if reference is not None and not (verdict := grade(question, reference, rule=rule)).ok:
-        yield Finding("The reference answer fails its own rule; mend `attendu`", verdict.reason, is_fault=True)
+    if reference is not None:
+        verdict = grade(question, reference, rule=rule)
+        if not verdict.ok:
+            yield Finding("The reference answer fails its own rule; mend `attendu`", verdict.reason, is_fault=True)
     for key, right, wording in (("justes", True, "rejected"), ("faux", False, "accepted")):
         for example in (question.exemples or {}).get(key, []):
-            if (verdict := grade(question, example, rule=rule)).ok != right:
+            verdict = grade(question, example, rule=rule)
+            if verdict.ok != right:
                 message = f"An example under `{key}` is {wording}; mend `attendu` or the example"
                 yield Finding(message, f"{excerpt(example, 60)!r}: {verdict.reason}", is_fault=True)
     if rule.grade_calls or question.type == "abstention":  # there, a text need not hold any value to pass

@@ -9,18 +9,24 @@ from pathlib import Path
 from typing import Any
 
 from banc.errors import BancError
-from banc.grading.validation import COMMON_KEYS, folded, key_kinds
+from banc.grading.typography import folded
+from banc.grading.validation import COMMON_KEYS, key_kinds
 from banc.message import listed
 from banc.question import ANSWER_KEYS
 from banc.questions.cells import JSON_LIST
 from banc.questions.documents import DATABASE_FILE
-from banc.questions.spreadsheet import FIELD_TITLE, Sheet, letters, title_key
+from banc.questions.spreadsheet import FIELD_TITLE, VAGUE_TITLES, Sheet, letters, spread_objects, title_key
 
 HOLE = re.compile(r"\{\{\s*([^{}\s][^{}]*?)\s*\}\}")
 CHOICES, BASE = "choix", "base"  # the holes that name a key
 # These are common titles for notes too, so a column is the key only when a cell starts as the key's value does.
-WRITTEN_AS_JSON = {"historique": JSON_LIST, "exemples": re.compile("{"), "schema": re.compile("(?i){|(vrai|true)$")}
-_OPTION_TITLE = re.compile(r"(?:(?:option|choix|choice|proposition)[ _]?|(?:(?:reponse|answer)[ _]?)?(?!\d))([a-z\d])")
+WRITTEN_AS_JSON = {
+    "historique": JSON_LIST,
+    "exemples": re.compile("{"),
+    "schema": re.compile("(?i){|(vrai|true)$"),
+    "ordre": re.compile("(?i)(vrai|true|faux|false)$"),
+}
+_OPTION_TITLE = re.compile(r"(?:(?:option|choix|choice|proposition)[ _]?|(?:(?:reponse|answer)[ _]?)?(?!\d))[a-z\d]")
 _FILE_NAME = re.compile(r"(?![\\/]{2}).{1,250}\.[A-Za-z]\w{1,4}")  # not a network path, which is slow to look up
 
 
@@ -30,15 +36,19 @@ class Columns:
     def __init__(self, sheet: Sheet, templates: dict[str, Any]) -> None:
         if not sheet.titles:
             raise BancError("it holds no question: write the titles `question` and `attendu`, then a row for each.")
+        spread_objects(sheet, holes_in(templates))
         self.sheet = sheet
         self.titles = [  # each different from the others
             title if title and title not in sheet.titles[:index] else f"{title} (column {letters(index)})".strip()
             for index, title in enumerate(sheet.titles)
         ]
-        if "attendu" not in templates and (fields := _field_template(sheet.titles)):
-            templates = templates | {"attendu": fields}
-        self.templates = templates  # the keys that are given once
-        self.holes = {name: index for name in holes_in(templates) if (index := self._filling(name)) is not None}
+        fields = {} if "attendu" in templates else _field_template(sheet.titles)
+        self.templates = templates | {"attendu": fields} if fields else templates  # the keys that are given once
+        self.holes: dict[str, int] = {}  # the column that each hole names
+        for name in holes_in(self.templates):
+            index = self._filling(name)
+            if index is not None:
+                self.holes[name] = index
         # Her own column Base is quoted like any other.
         self.shows_schema = BASE in holes_in(templates) and (
             BASE not in self.holes
@@ -47,20 +57,35 @@ class Columns:
         )
         self.named: dict[str, int] = {}  # the column of each key that has one
         for key in key_kinds():
-            if (index := self._naming(key)) is not None:
+            index = self._naming(key)
+            if index is not None:
                 self.named[key] = index
-        for key in sorted(needed_keys(templates) - self.named.keys(), reverse=True):
-            has_such_rows = self._has_cell(self.named.get("type", -1), re.compile("(?i)abstention"))
-            if key == "question" or not (has_such_rows or "grille" in self.named):
-                raise self._refusal(
-                    f"the header lacks {key}: give a column that title, or say which one it is under "
-                    f'[questions.NAME] in banc.toml, as in {key} = "{{{{Its title}}}}", and give that NAME.'
-                )
+        answer_title = sheet.titles[self.named["attendu"]] if "attendu" in self.named else ""
+        self.vague_answer = answer_title if folded(answer_title) in VAGUE_TITLES else None
+        self._check_needed_columns()
+
+    def _check_needed_columns(self) -> None:
+        missing = needed_keys(self.templates) - self.named.keys()
+        if "grille" in self.named or self._has_cell(self.named.get("type"), re.compile("(?i)abstention")):
+            missing.discard("attendu")  # each row says whether it needs one
+        if missing:
+            key = "question" if "question" in missing else "attendu"
+            naming = self.sheet.setting(f'{key} = "{{{{Its title}}}}"')
+            fault = f"the header lacks {key}: give a column that title, or {naming}"
+            if key == "attendu" and self.templates.get("type") == "juge":
+                fault += ". A judge can do without it if you give its criteria in `grille`"
+            raise self._refusal(f"{fault}.")
 
     def of(self, *keys: str) -> set[int]:
         """Give the columns that these keys are read from."""
         names = holes_in([self.templates.get(key) for key in keys])
-        return {*map(self.holes.get, names), *map(self.named.get, keys)} - {None}  # type: ignore[return-value]
+        quoted = {self.holes[name] for name in names if name in self.holes}
+        return quoted | {self.named[key] for key in keys if key in self.named}
+
+    def whole_column(self, template: Any) -> int | None:
+        """Give the column of a template that is one hole. Its cell is taken as it is, not as a text."""
+        hole = HOLE.fullmatch(template.strip()) if isinstance(template, str) else None
+        return self.holes.get(hole[1]) if hole else None
 
     def own(self) -> dict[str, int]:
         """Give her own columns by their titles: those that are neither a key nor a note."""
@@ -81,8 +106,9 @@ class Columns:
         if "question" in self.templates:
             return []
         names = list(map(folded, self.sheet.titles))
-        marks = {found[1]: index for index, name in enumerate(names) if (found := _OPTION_TITLE.fullmatch(name))}
-        if len(in_order := list(takewhile(marks.__contains__, "abcdefghij" if "a" in marks else "123456789"))) > 1:
+        marks = {name[-1]: index for index, name in enumerate(names) if _OPTION_TITLE.fullmatch(name)}
+        in_order = list(takewhile(lambda mark: mark in marks, "abcdefghij" if "a" in marks else "123456789"))
+        if len(in_order) > 1:
             return [marks[mark] for mark in in_order]
         return [
             index
@@ -99,9 +125,10 @@ class Columns:
         for title, cells in self.unused().items():
             if title.startswith("_"):
                 continue
-            if keys := _meant_keys(title, absent):
+            keys, file = _meant_keys(title, absent), _existing_file(set(map(str, cells)) - sent, folder)
+            if keys:
                 yield BancError(f"unknown column {title!r}: did you mean {keys[0]!r}? {own}")
-            elif file := _existing_file(set(map(str, cells)) - sent, folder):
+            elif file:
                 yield BancError(
                     f"the column {title!r} names files that would not be sent ({file}): call it `document`. {own}"
                 )
@@ -119,7 +146,8 @@ class Columns:
         """Find the column with the best title for a key that is not given once."""
         ranks = {index: rank for index, (name, rank) in enumerate(map(title_key, self.sheet.titles)) if name == key}
         if key in WRITTEN_AS_JSON:
-            ranks = {index: 0 for index in ranks if self._has_cell(index, WRITTEN_AS_JSON[key], default=True)}
+            start = WRITTEN_AS_JSON[key]
+            ranks = {index: 0 for index in ranks if self._has_cell(index, start) or not self.sheet.column(index)}
         # A sheet of several types may have the column `attendu` beside attendu.ttc.
         is_beside_fields = key == "attendu" and isinstance(self.templates.get(key), dict) and 0 in ranks.values()
         if key in self.templates and not is_beside_fields:
@@ -128,26 +156,31 @@ class Columns:
         may_be_quoted = key in ("id", "categorie", CHOICES) or (key == BASE and self.shows_schema)
         taken = self.of(*ANSWER_KEYS) if may_be_quoted else self.holes.values()
         found = [index for index, rank in ranks.items() if rank == min(ranks.values()) and index not in taken]
+        if "grille" in self.templates:  # only a judge has one
+            found = [index for index in found if folded(self.sheet.titles[index]) not in VAGUE_TITLES]
         if len(found) > 1:
             raise BancError(f"`{key}` is given twice, by {listed(repr(self.titles[at]) for at in found)}: rename one.")
         return found[0] if found else None
 
-    def _has_cell(self, index: int, start: re.Pattern[str], default: bool = False) -> bool:
-        """Tell whether a cell of the column starts like this. `default` is for an empty column."""
-        return max((bool(start.match(str(cell))) for cell in self.sheet.column(index)), default=default)
+    def _has_cell(self, index: int | None, start: re.Pattern[str]) -> bool:
+        """Tell whether a cell of the column starts like this."""
+        return index is not None and any(start.match(str(cell)) for cell in self.sheet.column(index))
 
     def _refusal(self, fault: str) -> BancError:
-        return BancError(
-            f"{fault}\nThe columns found are {listed((repr(title[:60]) for title in self.titles), 30)}. "
-            'If the file has no row of titles, give them in banc.toml, as in titles = ["question", "attendu"].'
-        )
+        found = f"The columns found are {listed((repr(title[:60]) for title in self.sheet.titles if title), 30)}."
+        if self.sheet.is_file and not self.sheet.is_json:
+            found += (
+                ' If the file has no row of titles, give them in banc.toml, as in titles = ["question", "attendu"].'
+            )
+        return BancError(f"{fault}\n{found}")
 
 
 def holes_in(template: Any) -> list[str]:
     if isinstance(template, str):
         return HOLE.findall(template)
-    parts = template.values() if isinstance(template, dict) else template if isinstance(template, list | tuple) else ()
-    return [name for part in parts for name in holes_in(part)]
+    if isinstance(template, dict):
+        return holes_in(list(template.values()))
+    return [name for part in template for name in holes_in(part)] if isinstance(template, list | tuple) else []
 
 
 def needed_keys(templates: dict[str, Any]) -> set[str]:

@@ -11,12 +11,9 @@ from banc.errors import BancError
 from banc.files import read_text
 from banc.grading.sql import database_schema, open_database
 from banc.grading.validation import clean_text
-from banc.question import Database, Image, Question
+from banc.question import MAX_IMAGES, Content, Database, Question
 
-Content = tuple[str, tuple[Image, ...]]
 LIMITS_MB = {".txt": 10, ".md": 10, ".pdf": 30, ".docx": 30, ".png": 30, ".jpg": 30, ".jpeg": 30}
-MAX_IMAGES = 20  # with one question; past that, providers refuse the request or shrink them
-PICTURE_LEFT_OUT = "[Image non transmise]"
 DATABASE_FILE = re.compile(r"[^\n;]+\.(?i:db3?|sqlite3?|sql)$")
 
 
@@ -25,8 +22,11 @@ class Documents:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        self._document, self._joined = cache(self._read_document), cache(_joined)
-        self._database, self.schema = cache(self._open_database), cache(self._read_schema)
+        # Thousands of rows may name the same files.
+        self._document = cache(self._read_document)
+        self._joined = cache(_joined)
+        self._database = cache(self._open_database)
+        self.schema = cache(self._read_schema)
 
     def attach(self, question: Question) -> Question:
         """Give the question the files that it lacks, named from the folder whichever way they were written."""
@@ -37,7 +37,8 @@ class Documents:
             return question
         files: dict[str, Content] = {}
         for name in question.document_names:
-            if isinstance(found := self._document(name), str):
+            found = self._document(name)
+            if isinstance(found, str):
                 raise BancError(f"`document`: {name[:100]!r}: {found}")
             files |= found
         images = tuple(image for _, pictures in files.values() for image in pictures)
@@ -52,7 +53,10 @@ class Documents:
             path = self._locate(name)
         except BancError as error:
             raise BancError(f"`base`: {name[:100]!r}: {error}") from None
-        return path.relative_to(self.folder).as_posix(), open_database(path)
+        try:
+            return path.relative_to(self.folder).as_posix(), open_database(path)
+        except OSError as error:
+            raise BancError(f"`base`: {name[:100]!r}: {unreadable(error)}") from None
 
     def _read_schema(self, base: str) -> str:
         """Give the CREATE statements of a `base`, which is a file's name or SQL."""
@@ -61,7 +65,8 @@ class Documents:
     def _read_document(self, name: str) -> dict[str, Content] | str:
         """Give a document's content under its name, or why it is refused, which may take as long to find out."""
         try:
-            if not (limit_mb := LIMITS_MB.get(Path(name.strip()).suffix.lower())):
+            limit_mb = LIMITS_MB.get(Path(name.strip()).suffix.lower())
+            if not limit_mb:
                 return f"it is not a {', '.join(LIMITS_MB)} file: give the name of such a file, not its text."
             path = self._locate(name)
             if path.stat().st_size > limit_mb * 1e6:
@@ -69,7 +74,7 @@ class Documents:
             content = _content(path, hashlib.sha256(path.read_bytes()).hexdigest())
             return {path.relative_to(self.folder).as_posix(): content}
         except OSError as error:
-            return f"it cannot be read: {error.strerror}."
+            return unreadable(error)
         except BancError as error:
             return str(error)
 
@@ -81,6 +86,12 @@ class Documents:
         if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises on an overlong name
             raise BancError("it does not exist: give its path from the folder of the questions.")
         return path
+
+
+def unreadable(error: OSError) -> str:
+    """Say why a file cannot be read. On Windows, one that another program holds is "denied"."""
+    fix = ": close it in Excel or in whichever program holds it, or check your rights to it"
+    return f"it cannot be read ({error.strerror}){fix if isinstance(error, PermissionError) else ''}."
 
 
 @cache

@@ -22,8 +22,7 @@ from PIL import ImageOps
 from banc.errors import BancError
 from banc.files import digest
 from banc.grading.validation import clean_text
-from banc.question import Image
-from banc.questions.documents import MAX_IMAGES, PICTURE_LEFT_OUT, Content
+from banc.question import MAX_IMAGES, PICTURE_LEFT_OUT, Content, Image
 from banc.questions.spreadsheet import check_unpacked_size
 
 MAX_PAGES = 300
@@ -31,6 +30,7 @@ MAX_SIDE_PX = 1600  # an A4 page at 137 dpi, where small print is still legible
 MAX_IMAGE_BYTES = 1_000_000
 STAMP_CHARS = 200  # what a scanner or a mail room adds to a scanned page
 SCAN_SHARE, LOGO_SHARE = 0.5, 0.05  # of the page that pictures cover: at least for a scan, at most for a logo
+_MAX_WORD_COLUMNS = 63
 _SENT_AS_IMAGE = "[Page jointe en image]"
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _NUMBERED = "\ufdd0"  # opens a paragraph that holds its own number; no text has this character
@@ -78,14 +78,15 @@ def _pdf(data: bytes, file_digest: str) -> Content:
             if not text.strip() or (share > SCAN_SHARE and len("".join(text.split())) <= STAMP_CHARS):
                 picture = drawing.render(scale=MAX_SIDE_PX / max(drawing.get_size())).to_pil()
                 is_blank = picture.convert("L").getextrema()[0] > 250
-                images += [] if is_blank else [_fitted(picture, digest(file_digest, number))]
+                if not is_blank:
+                    images.append(_fitted(picture, digest(file_digest, number)))
                 text = "" if is_blank else _SENT_AS_IMAGE
             elif share > LOGO_SHARE:
                 text += f"\n{PICTURE_LEFT_OUT}"
             if len(images) > MAX_IMAGES:
                 raise BancError(f"it has more than {MAX_IMAGES} scanned pages, which is the limit: keep fewer.")
             texts.append(text)
-    if set(texts) <= {"", _SENT_AS_IMAGE}:
+    if all(text in ("", _SENT_AS_IMAGE) for text in texts):
         return "", tuple(images)
     pages = [f"[Page {number}]\n{text or '[Page vide]'}" for number, text in enumerate(texts, 1)]
     return "\n\n".join(pages if len(texts) > 1 else texts), tuple(images)
@@ -112,7 +113,9 @@ def _nested_lines(page: pypdfium2.PdfPage) -> Iterator[str]:
     for row in rows.values():
         line, end = "", min(row)[0]
         for left, bottom, right, top, text in sorted(row):
-            line, end = line + "  " * (left - end > (top - bottom) / 2) + text, right
+            is_apart = left - end > (top - bottom) / 2
+            line += f"  {text}" if is_apart else text
+            end = right
         yield line
 
 
@@ -150,7 +153,7 @@ def _word(data: bytes) -> str:
         for name in sorted(archive.namelist())
         if re.fullmatch(r"word/(document|header|footer|footnotes|endnotes|styles|numbering)\d*\.xml", name)
     }
-    if {"word/document.xml", "word/numbering.xml"} <= parts.keys():
+    if "word/document.xml" in parts and "word/numbering.xml" in parts:
         _write_numbers(
             parts["word/document.xml"], parts["word/numbering.xml"], parts.get("word/styles.xml", Element(""))
         )
@@ -172,8 +175,9 @@ def _mended(part: Element) -> Element:
         name = node.tag.rpartition("}")[2]
         if name == "r" and _setting(node, "rPr/{*}vanish", "1") in ("1", "true", "on"):
             node.clear()
-        elif name == "AlternateContent" and (boxes := node.findall("{*}Choice//{*}txbxContent")):
-            if not node.findall("{*}Fallback//{*}txbxContent"):  # the only form that mammoth reads
+        elif name == "AlternateContent":
+            boxes = node.findall("{*}Choice//{*}txbxContent")
+            if boxes and not node.findall("{*}Fallback//{*}txbxContent"):  # the only form that mammoth reads
                 node.tag, node[:] = f"{_W}pict", boxes
         elif name == "oMath" and len(node.findall("{*}r")) < len(node.findall(".//{*}r")):
             node.clear()  # a fraction or a power, which would be wrong on one line
@@ -185,7 +189,8 @@ def _mended(part: Element) -> Element:
 
 def _setting(node: Element, path: str, default: str = "") -> str:
     """Give the value of a child element: `default` if it has none, and nothing if there is no such child."""
-    return "" if (child := node.find("{*}" + path)) is None else child.get(f"{_W}val", default)
+    child = node.find("{*}" + path)
+    return "" if child is None else child.get(f"{_W}val", default)
 
 
 def _write_numbers(document: Element, numbering: Element, styles: Element) -> None:
@@ -215,7 +220,8 @@ def _write_numbers(document: Element, numbering: Element, styles: Element) -> No
         for at, each in enumerate(levels):
             label = label.replace(f"%{at + 1}", _numeral(numbers.get(at, starts[at]), _setting(each, "numFmt")))
         if label and paragraph.findall(".//{*}t"):
-            paragraph.insert(0, run := Element(f"{_W}r"))
+            run = Element(f"{_W}r")
+            paragraph.insert(0, run)
             SubElement(run, f"{_W}t").text = _NUMBERED + re.sub(r"^\W*(\d+)\W*$", r"\1.", label).strip() + " "
 
 
@@ -246,7 +252,9 @@ def _html_text(node: Element) -> str:
     for number, child in enumerate(node, 1):
         inner = _html_text(child)
         if child.tag == "li":
-            mark = "" if inner.startswith(_NUMBERED) else f"{number}. " if node.tag == "ol" else "- "
+            mark = f"{number}. " if node.tag == "ol" else "- "
+            if inner.startswith(_NUMBERED):
+                mark = ""
             inner = f"\n{mark}" + inner.strip().replace("\n", "\n  ")
         elif child.tag == "sup" and text[-1:].isdigit():  # 1 500¹ is not 1 5001
             inner = inner.translate(_RAISED) if inner[:1] != "[" else inner
@@ -262,9 +270,9 @@ def _table_text(table: Element) -> str:
     grid: defaultdict[int, dict[int, str]] = defaultdict(dict)
     for top, row in enumerate([*table.iterfind("thead/tr"), *table.iterfind("tbody/tr"), *table.iterfind("tr")]):
         for cell in row:
-            left, text = next(at for at in count() if at not in grid[top]), " ".join(_html_text(cell).split())
-            for down, across in product(
-                range(int(cell.get("rowspan", 1))), range(min(int(cell.get("colspan", 1)), 63))
-            ):
+            left = next(at for at in count() if at not in grid[top])
+            text = " ".join(_html_text(cell).split())
+            height, width = int(cell.get("rowspan", 1)), min(int(cell.get("colspan", 1)), _MAX_WORD_COLUMNS)
+            for down, across in product(range(height), range(width)):
                 grid[top + down][left + across] = "" if across else text
     return "".join(f"| {' | '.join(row[at] for at in sorted(row))} |\n" for row in grid.values()) + "\n"

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,30 +14,16 @@ from banc.files import PathLike, read_text
 from banc.grading.dates import month_first_date
 from banc.grading.registry import rule_for
 from banc.grading.rule import is_text_list
-from banc.grading.validation import (
-    NO_ID,
-    RuleFinder,
-    folded,
-    key_kinds,
-    known_rule,
-    validated,
-    with_schemas,
-)
+from banc.grading.typography import folded
+from banc.grading.validation import NO_ID, RuleFinder, key_kinds, known_rule, validated, with_schemas
 from banc.message import listed
-from banc.project import Project, find_project
+from banc.project import Project, check_path, find_project
 from banc.question import REQUIRED_KEYS, Question
-from banc.questions.cells import cell_text, parse_json, read_cell
+from banc.questions.cells import Formatted, cell_text, parse_json, read_cell
 from banc.questions.columns import BASE, CHOICES, holes_in, needed_keys
-from banc.questions.documents import Documents
-from banc.questions.spreadsheet import (
-    MAX_FILE_MB,
-    Sheet,
-    Wanted,
-    check_count,
-    csv_sheet,
-    frame_sheet,
-    records_sheet,
-)
+from banc.questions.documents import DATABASE_FILE, Documents, unreadable
+from banc.questions.public import as_row
+from banc.questions.spreadsheet import MAX_FILE_MB, Sheet, Wanted, check_count, csv_sheet, frame_sheet, records_sheet
 from banc.questions.table import Entry, Table
 
 if TYPE_CHECKING:
@@ -46,7 +32,10 @@ if TYPE_CHECKING:
 Source: TypeAlias = "PathLike | pd.DataFrame | Sequence[Question | Mapping[str, Any]] | None"
 MAX_FAULTS_SHOWN = 50
 _WORKBOOKS = (".xlsx", ".xlsm")
-_FINAL_NUMBER = re.compile(r"\n#### (-?\d[\d,]*(\.\d+)?)\s*$")  # after GSM8K's working
+_END_OF_NAME = re.compile(r"(\.\w+|\}\})\s*\n\s*")  # a line break there separates two documents
+_JSON_LINES = re.compile(r"\s*(\Z|\{.*\}\s*\n\{)")  # nothing, or an object on each of the first two lines
+# What changes from one fault to another of the same kind: a quoted value, a number.
+_VALUES = re.compile(r"""(?<!key )(?<!column )('[^']*'|"[^"]*")|\d[\d ,./-]*""")
 
 
 def load_questions(source: Source = None, *, project: PathLike | Project | None = None, **keys: Any) -> list[Question]:
@@ -89,33 +78,51 @@ def _load(
     project: Project, source: Any, table: str | None, keys: dict[str, Any], find_rule: RuleFinder
 ) -> list[Question]:
     path = source if isinstance(source, Path) else None
-    documents, find_rule = Documents(path.parent if path else project.folder), cache(find_rule)
-    name = project.shown(path) if path else "The question list"
-    name += f" (the table `{table}` of banc.toml)" if table else ""
+    name = _name(project, source, table)
+    documents = Documents(path.parent if path else project.folder)
     keys = {key: value for key, value in keys.items() if value is not None and not key.startswith("_")}
     try:
-        wanted = _wanted(keys)
-        content = _read_file(path, keys, wanted) if path else _read_list(source, keys)
+        _check_keys(keys)
+        titles, sheet = keys.pop("titles", ()), str(keys.pop("sheet", ""))
+        needed = {*map(folded, holes_in(keys)), *needed_keys(keys)} - {CHOICES, BASE}
+        content = (
+            _read_file(path, keys, Wanted(needed, titles, sheet)) if path else _read_list(source, keys, is_file=False)
+        )
         entries = Table(content, keys, find_rule, documents).entries() if isinstance(content, Sheet) else content
     except BancError as error:
-        raise BancError(f"{name}: {str(error).removeprefix(f'{path and path.name} ')}") from None
+        fault = str(error).removeprefix(f"{path.name} ") if path else error
+        raise BancError(f"{name}: {fault}") from None
     if not entries:
         raise BancError(f"{name} holds no question: add one, with {', '.join(REQUIRED_KEYS)}.")
     questions, faults = _build(entries, documents, find_rule, {"source": path, "table": table})
     if faults:
-        raise BancError(f"{name} has {len(faults):,} fault{'s' * (len(faults) > 1)}:{_summary(faults)}")
+        raise BancError(f"{name} has {len(faults):,} {'faults' if len(faults) > 1 else 'fault'}:{_summary(faults)}")
     return with_schemas(questions)
 
 
-def _wanted(keys: dict[str, Any]) -> Wanted:
-    """Take `titles` and `sheet` out of a table's keys, and check the others."""
+def _name(project: Project, source: Any, table: str | None) -> str:
+    if not isinstance(source, Path):
+        return "The DataFrame" if _is_frame(source) else "The question list"
+    return f"{project.shown(source)} (the table `{table}` of banc.toml)" if table else project.shown(source)
+
+
+def _is_frame(source: Any) -> bool:
+    return hasattr(source, "itertuples")  # told without importing pandas
+
+
+def _check_keys(keys: dict[str, Any]) -> None:
+    """Check the keys that are given once for a whole table."""
     known = [*key_kinds(), "titles", "sheet"]
-    if unknown := [key for key in keys if key not in known]:
-        raise BancError(f"unknown key {unknown[0]!r}: {suggestion(unknown[0], known)}")
+    for key in keys:
+        if key not in known:
+            raise BancError(f"unknown key {key!r}: {suggestion(key, known)}")
     if "titles" in keys and not is_text_list(keys["titles"]):
         raise BancError('`titles` must list the title of each column, as in ["question", "attendu"].')
-    titles, sheet = keys.pop("titles", ()), str(keys.pop("sheet", ""))
-    return Wanted({*map(folded, holes_in(keys)), *needed_keys(keys)} - {CHOICES, BASE}, titles, sheet)
+    base, documents = str(keys.get(BASE)), keys.get("document", [])
+    if DATABASE_FILE.match(base.replace("\n", "")) and "(" not in base:  # else it is SQL
+        check_path(base)
+    for names in documents if isinstance(documents, list) else [documents]:
+        check_path(_END_OF_NAME.sub("", str(names).strip()))
 
 
 def _read_sheet(path: Path, wanted: Wanted) -> Sheet:
@@ -123,10 +130,17 @@ def _read_sheet(path: Path, wanted: Wanted) -> Sheet:
         return csv_sheet(path, wanted)
     from banc.questions.workbook import workbook_sheet  # importing openpyxl takes longer than loading most files
 
-    return workbook_sheet(path, wanted)
+    try:
+        return workbook_sheet(path, wanted)
+    except OSError as error:  # Excel may let a file be opened, and lock what it holds
+        raise BancError(unreadable(error)) from None
 
 
-def _check_size(path: Path) -> None:
+def _check_file(path: Path) -> None:
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise BancError(unreadable(error)) from None
     if path.stat().st_size > MAX_FILE_MB * 1e6:
         raise BancError(f"it is over the limit of {MAX_FILE_MB} MB: split it, or move long texts to a `document`.")
 
@@ -137,108 +151,91 @@ def _read_file(path: Path, keys: dict[str, Any], wanted: Wanted) -> Sheet | list
             "no such file. Give the path of a question file or the name of a table of banc.toml, "
             "or run `banc init` to get a starter set."
         )
-    _check_size(path)
+    _check_file(path)
     suffix = path.suffix.lower()
     if suffix in (*_WORKBOOKS, ".csv", ".tsv", ".txt"):  # Excel gives .txt to what it saves with tabs
         return _read_sheet(path, wanted)
     if suffix not in (".json", ".jsonl", ".ndjson", ""):
         raise BancError(f"{suffix} files are not read: save it as .xlsx, .csv or .json.")
     text = read_text(path)
-    if suffix in (".jsonl", ".ndjson") or re.match(r"\s*(\Z|\{.*\}\s*\n\{)", text):
+    if suffix in (".jsonl", ".ndjson") or _JSON_LINES.match(text):
         lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-        return _read_records({number: parse_json(line, number) for number, line in lines.items()}, "line", keys)
-    return _read_list(parse_json(text), keys)
+        records = {number: parse_json(line, number) for number, line in lines.items()}
+        return _read_records(records, "line", keys, is_file=True)
+    return _read_list(parse_json(text), keys, is_file=True)
 
 
-def _read_list(items: Any, keys: dict[str, Any]) -> Sheet | list[Entry]:
-    if hasattr(items, "itertuples"):  # a DataFrame, told without importing pandas
+def _read_list(items: Any, keys: dict[str, Any], *, is_file: bool) -> Sheet | list[Entry]:
+    if _is_frame(items):
         return frame_sheet(items)
     if isinstance(items, Mapping) and "attendu" not in items:  # the one list of objects that it holds
         lists = [value for value in items.values() if isinstance(value, list) and dict in map(type, value)]
         items = lists[0] if len(lists) == 1 else None
     if not isinstance(items, list | tuple):
         raise BancError("the questions must be one list, as in [{…}, {…}], even when there is only one.")
-    return _read_records(dict(enumerate(items, 1)), "item", keys)
+    return _read_records(dict(enumerate(items, 1)), "item", keys, is_file=is_file)
 
 
-def _read_records(records: dict[int, Any], unit: str, keys: dict[str, Any]) -> Sheet | list[Entry]:
+def _read_records(records: dict[int, Any], unit: str, keys: dict[str, Any], *, is_file: bool) -> Sheet | list[Entry]:
     """Take whole questions as they are written. Anything less is a table, which may have columns of its own."""
     check_count(len(records))
     are_rows = bool(records) and all(isinstance(record, Mapping) for record in records.values())
-    if are_rows and (keys or not any(record.keys() >= set(REQUIRED_KEYS) for record in records.values())):
-        return records_sheet({number: _plain_record(record) for number, record in records.items()}, unit)
+    if are_rows and (keys or not any(map(_is_whole, records.values()))):
+        return records_sheet({number: as_row(record) for number, record in records.items()}, unit, is_file)
     if keys and records:
         raise BancError(f"`{next(iter(keys))}` can be given once only to a table, whose rows are all objects.")
-    return [(f"{unit} {number}", record, {}) for number, record in records.items()]
+    return [Entry(f"{unit} {number}", record, {}) for number, record in records.items()]
 
 
-def _plain_record(record: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Rewrite a case of a public benchmark as a row, with its text and its bare answer."""
-    row = dict(record)
-    if final := _FINAL_NUMBER.search(str(row.get("answer"))):
-        row["answer"] = float(final[1].replace(",", ""))
-    if "answer_number" in row:  # MGSM
-        row["answer"] = row.pop("answer_number")
-    if isinstance(scores := row.get("target_scores"), dict) and isinstance(row.get("input"), str):  # BIG-bench
-        row["target"] = [label for label, score in row.pop("target_scores").items() if score == 1]
-        row["choix"] = sorted(scores)  # the right one is often written first
-        row["input"] += "\n\n" + "\n".join(f"- {label}" for label in row["choix"])
-    if turns := _turns(row.get("input")):  # OpenAI's evals
-        row["input"], row["historique"] = turns[-1], turns[:-1] or None
-    return row
-
-
-def _turns(messages: Any) -> list[str]:
-    """Give messages as texts that alternate from the user's. A system message opens the first."""
-    turns = [""]
-    for message in messages if isinstance(messages, list) else []:
-        if not (isinstance(message, dict) and isinstance(message.get("content"), str)):
-            return []
-        if (message.get("role") == "assistant" or message.get("name") == "example_assistant") == len(turns) % 2:
-            turns.append("")
-        turns[-1] = f"{turns[-1]}\n\n{message['content']}".strip()
-    return turns if all(turns) else []
+def _is_whole(record: Mapping[Any, Any]) -> bool:
+    return all(key in record for key in REQUIRED_KEYS)
 
 
 def _build(
     entries: list[Entry], documents: Documents, find_rule: RuleFinder, origin: dict[str, Any]
-) -> tuple[list[Question], dict[tuple[str, str], None]]:
-    """Give the questions, and each fault once with where it is: every wording meets the faults of its rows."""
+) -> tuple[list[Question], list[tuple[str, str]]]:
+    """Give the questions, and each fault with where it is."""
     questions, all_faults = [], []
-    first_place: dict[tuple[str, str | None], str] = {}
-    month_first = month_first_date((keys.get("attendu") for _, keys, _ in entries if type(keys) is dict), ())
+    first_places: dict[tuple[str, str | None], str] = {}  # by id and wording
+    expected = (entry.written.get("attendu") for entry in entries if isinstance(entry.written, dict))
+    month_first = month_first_date(expected, ())
     for place, written, fields in entries:
-        ready = written if isinstance(written, Question) else None
-        if not (ready or isinstance(written, Mapping)):
+        if not isinstance(written, Question | Mapping):
             all_faults.append((place, str(written) if isinstance(written, BancError) else "it must be an object, {…}."))
             continue
-        keys = ready.as_dict() if ready else written
-        question, faults = validated(keys, find_rule, month_first=month_first, **origin, **fields, place=place)
-        has_id = question.id_stated and question.id != NO_ID
-        if has_id and (first := first_place.setdefault((question.id, (ready or question).prompt), place)) != place:
-            faults.append(f"this id is repeated from {first}: give each question its own.")
+        keys = written.as_dict() if isinstance(written, Question) else written
+        checked, faults = validated(keys, find_rule, month_first=month_first, **origin, **fields, place=place)
+        question = written if isinstance(written, Question) else checked
+        where = place
+        if checked.id_stated and checked.id != NO_ID:
+            where = f"{checked.id[:40]} ({place})"
+            first_place = first_places.setdefault((checked.id, question.prompt), place)
+            if first_place != place:
+                faults.append(f"this id is repeated from {first_place}: give each question its own.")
         try:
-            questions.append(documents.attach(ready or question))
+            questions.append(documents.attach(question))
         except BancError as error:
             faults.append(str(error))
-        all_faults += [(f"{question.id[:40]} ({place})" if has_id else place, fault) for fault in faults]
-    return questions, dict.fromkeys(all_faults)
+        all_faults += [(where, fault) for fault in faults]
+    return questions, list(dict.fromkeys(all_faults))  # every wording meets the faults of its rows
 
 
 def _summary(faults: Iterable[tuple[str, str]]) -> str:
     """Give a line to each kind of fault: those that differ only by their values are of one kind."""
     kinds = defaultdict(list)
     for where, fault in faults:
-        kinds[re.sub(r"""(?<!key )(?<!column )('[^']*'|"[^"]*")|\d[\d ,./-]*""", "", fault)].append((where, fault))
-    return "".join(
-        f"\n- {where}: {fault}" + f" Likewise in {listed(where for where, _ in others)}." * bool(others)
-        for (where, fault), *others in list(kinds.values())[:MAX_FAULTS_SHOWN]
-    )
+        kinds[_VALUES.sub("", fault)].append((where, fault))
+    text = ""
+    for (where, fault), *others in list(kinds.values())[:MAX_FAULTS_SHOWN]:
+        text += f"\n- {where}: {fault}"
+        if others:
+            text += f" Likewise in {listed(place for place, _fault in others)}."
+    return text
 
 
 def read_answers(path: Path) -> dict[str, dict[str, Any]]:
     """Read the rows of a file of answers, by id: each a `reponse`, a `latency_s`, a `cost` and a `currency`."""
-    _check_size(path)
+    _check_file(path)
     sheet, answers = _read_sheet(path, Wanted({"id", "reponse"})), {}
     titles = [folded(title) for title in sheet.titles]
     if any(titles.count(title) != 1 for title in ("id", "reponse")):
@@ -246,7 +243,8 @@ def read_answers(path: Path) -> dict[str, dict[str, Any]]:
     for number, row in sheet.rows.items():
         cells = {titles[index]: cell for index, cell in row.items()}
         try:
-            if "id" not in cells or (id_ := read_cell(cells["id"], "text")) in answers:
+            id_ = read_cell(cells.get("id"), "text")
+            if id_ is None or id_ in answers:
                 raise BancError("its id is empty or was given above: give each question one row.")
             if "cost" in cells and "currency" not in cells:
                 raise BancError("a `cost` needs its `currency`, such as EUR, in a column of that name.")
@@ -264,7 +262,9 @@ def read_answers(path: Path) -> dict[str, dict[str, Any]]:
 def _declared(cells: dict[str, Any], title: str) -> float | None:
     if title not in cells:
         return None
-    cell = getattr(cells[title], "number", cells[title])  # however a workbook rounds it on screen
+    cell = cells[title]
+    if isinstance(cell, Formatted):  # however a workbook rounds it on screen
+        cell = cell.number
     with suppress(ValueError):  # 1.234 s has no thousands
         cell = float(cell.replace(",", ".")) if isinstance(cell, str) else cell
     check_number(title, cell, 0)

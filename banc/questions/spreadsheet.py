@@ -5,16 +5,16 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 from banc.errors import BancError
 from banc.files import read_text
-from banc.grading.validation import folded
+from banc.grading.typography import folded
 from banc.question import REQUIRED_KEYS
-from banc.questions.cells import error_cell
+from banc.questions.cells import Formatted, error_cell
 
 Row = dict[Any, Any]  # the filled cells, by column. One that cannot be read is the BancError that says why
 MAX_QUESTIONS, MAX_COLUMNS = 100_000, 1000
@@ -23,6 +23,7 @@ HEADER_WITHIN_ROWS = 100
 FIELD_TITLE = re.compile(r"attendu\s*\.\s*(\S.*)", re.IGNORECASE)
 # What a failed formula leaves in a CSV export, in English and in French.
 FORMULA_ERROR = re.compile(r"#(N/A|REF!|DIV/0!|NAME\?|NOM\?|VALUE!|VALEUR!|NUM!|NOMBRE!)")
+VAGUE_TITLES = ("output", "label", "solution")  # beside a judge, they may be a logged answer or a class
 # The usual titles of each key. A column of an earlier line wins over one of a later line.
 USUAL_TITLES = {
     "questions, enonce, input, prompt, instruction, query, problem": "question",
@@ -30,7 +31,7 @@ USUAL_TITLES = {
     "expected answer, expected output, correct answer, best answer, reference answer, ground truth, "
     "target, ideal, gold": "attendu",
     "reponse, reponses, answer, answers": "attendu",
-    "output, label, solution": "attendu",
+    ", ".join(VAGUE_TITLES): "attendu",
     "category": "categorie",
 }
 _USUAL = {title: (key, rank) for rank, (line, key) in enumerate(USUAL_TITLES.items(), 1) for title in line.split(", ")}
@@ -44,12 +45,31 @@ class Wanted(NamedTuple):
     sheet: str = ""
 
 
+class Header(NamedTuple):
+    """A row of titles, and how well it fits."""
+
+    grade: int  # 0 if a needed title is missing, 2 if it has the titles of whole questions, else 1
+    tie_break: tuple[int, ...]
+    number: int  # of its row
+    cells: Sequence[Any]
+
+    @property
+    def fit(self) -> tuple[int, ...]:
+        return self.grade, *self.tie_break
+
+
 @dataclass
 class Sheet:
     titles: list[str]
     rows: dict[int, Row]  # by number
     unit: str = "row"
     typed: bool = True  # a cell knows whether it is a number; in a CSV file all are texts
+    is_json: bool = False  # it has real lists, so a text is one text
+    is_file: bool = True  # else a DataFrame or a list
+
+    def setting(self, line: str) -> str:
+        """Tell her where to give a key for all the rows."""
+        return f"write {line} under [questions.NAME] in banc.toml" if self.is_file else f"pass {line} to load_questions"
 
     def column(self, index: int) -> list[Any]:
         """Give the filled cells of a column."""
@@ -58,15 +78,21 @@ class Sheet:
 
 def new_sheet(header: Iterable[Any], rows: Iterable[tuple[int, Iterable[Any]]], **traits: Any) -> Sheet:
     """Make a sheet, less the empty rows and those that repeat the titles. Reading stops at the limit."""
-    top = _filled(header)
-    kept = ((number, row) for number, cells in rows if (row := _filled(cells)) and row != top)
-    filled = dict(islice(kept, MAX_QUESTIONS + 1))
-    check_count(len(filled))
-    width = 1 + max(map(max, filter(None, [top, *filled.values()])), default=-1)
+    top, filled = _filled(header), {}
+    for number, cells in rows:
+        row = _filled(cells)
+        if row and row != top:
+            filled[number] = row
+            check_count(len(filled))
+    width = max(map(_width, [top, *filled.values()]))
     if width > MAX_COLUMNS:
         raise BancError(f"it has more than {MAX_COLUMNS:,} columns, which is the limit: keep those that you need.")
-    titles = [str(getattr(title, "number", title) or "") for title in map(top.get, range(width))]
-    return Sheet(titles, filled, **traits)
+    titles = [cell.number if isinstance(cell, Formatted) else cell for cell in map(top.get, range(width))]
+    return Sheet([str(title or "") for title in titles], filled, **traits)
+
+
+def _width(row: Row) -> int:
+    return max(row, default=-1) + 1
 
 
 def _filled(cells: Iterable[Any]) -> Row:
@@ -78,13 +104,36 @@ def frame_sheet(frame: Any) -> Sheet:
     if frame.index.name == "id" and "id" not in frame.columns:
         frame = frame.reset_index()
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    return new_sheet(frame.columns, enumerate(rows))
+    has_numbers = frame.index.is_unique and frame.index.dtype.kind == "i"  # the ones that she sees, after a filter too
+    return new_sheet(
+        frame.columns, zip(frame.index, rows, strict=True) if has_numbers else enumerate(rows), is_file=False
+    )
 
 
-def records_sheet(records: Mapping[int, Mapping[Any, Any]], unit: str) -> Sheet:
+def records_sheet(records: Mapping[int, Mapping[Any, Any]], unit: str, is_file: bool) -> Sheet:
     names = dict.fromkeys(name for record in records.values() for name in record)
     rows = ((number, map(record.get, names)) for number, record in records.items())
-    return new_sheet(names, rows, unit=unit)
+    return new_sheet(names, rows, unit=unit, is_json=True, is_file=is_file)
+
+
+def spread_objects(sheet: Sheet, holes: list[str]) -> None:
+    """Where a hole such as {{item.texte}} reaches into a column of objects, make a column of each of their fields."""
+    wanted = {folded(hole) for hole in holes}
+    for index, title in enumerate(sheet.titles):  # it goes on into the columns that it adds
+        inside = {name for name in wanted if name.startswith(f"{folded(title)}.")}
+        if not inside or inside.issubset(map(folded, sheet.titles)):
+            continue
+        objects = {number: row[index] for number, row in sheet.rows.items() if isinstance(row.get(index), dict)}
+        for name in dict.fromkeys(name for fields in objects.values() for name in fields):
+            for number, fields in objects.items():
+                for cell in _filled([fields.get(name)]).values():
+                    sheet.rows[number][len(sheet.titles)] = cell
+            sheet.titles.append(f"{title}.{name}")
+        if objects and folded(title) not in wanted:  # left whole, it would show the answer to her own function
+            sheet.titles[index] = ""
+            for number in objects:
+                del sheet.rows[number][index]
+    sheet.rows = {number: row for number, row in sheet.rows.items() if row}
 
 
 def csv_sheet(path: Path, wanted: Wanted) -> Sheet:
@@ -92,19 +141,21 @@ def csv_sheet(path: Path, wanted: Wanted) -> Sheet:
     text = read_text(path).replace("\n\ufeff", "\n")  # files that were joined each keep their BOM
     csv.field_size_limit(MAX_FILE_MB * 10**6)
     headers = {mark: find_header(_csv_rows(text[:1_000_000], mark, strict=False), wanted) for mark in ";\t,|"}
-    delimiter = max(headers, key=lambda mark: headers[mark][0])
-    fit, number, header = headers[delimiter]
+    delimiter = max(headers, key=lambda mark: headers[mark].fit)
+    header = headers[delimiter]
 
     def rows() -> Iterator[tuple[int, list[Any]]]:
-        for place, cells in islice(enumerate(_csv_rows(text, delimiter, strict=True), 1), number, None):
+        for place, cells in islice(enumerate(_csv_rows(text, delimiter, strict=True), 1), header.number, None):
+            extra = cells[len(header.cells) :]
             # Even an empty cell too many shows that an unquoted 59,90 has pushed the others along.
-            if fit[0] and any(cells) and (extra := cells[len(header) :]) and (any(extra) or delimiter == ","):
+            is_too_long = any(extra) or (extra and any(cells) and delimiter == ",")
+            if is_too_long and header.grade:
                 raise BancError(
                     f"row {place}: it has more cells than titles: put quotes around a text that holds {delimiter!r}."
                 )
             yield place, [error_cell(cell) if FORMULA_ERROR.fullmatch(cell) else cell for cell in cells]
 
-    sheet = new_sheet(header, rows(), typed=False)
+    sheet = new_sheet(header.cells, rows(), typed=False)
     if delimiter == "," and "tolerance" not in wanted.needed and not text.startswith('"'):
         _refuse_split_prices(sheet)
     return sheet
@@ -127,34 +178,43 @@ def _csv_rows(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
 def _refuse_split_prices(sheet: Sheet) -> None:
     """Under `attendu,tolerance`, 59,90 is more likely a price than 59 ± 90."""
     keys = [title_key(title)[0] for title in sheet.titles]
-    if "tolerance" not in keys or keys[(at := keys.index("tolerance")) - 1] != "attendu":
+    if ("attendu", "tolerance") not in pairwise(keys):
         return
-    shows_decimals = re.search(r"\d[.,]\d", str(sheet.column(at - 1) + sheet.column(at)))
+    tolerance = keys.index("tolerance")
+    expected = tolerance - 1
+    shows_decimals = re.search(r"\d[.,]\d", str(sheet.column(expected) + sheet.column(tolerance)))
     for number, row in sheet.rows.items():
-        if pair := re.fullmatch(r"-?(\d+),(\d+)", f"{row.get(at - 1)},{row.get(at)}".replace(" ", "")):
-            most = float(pair[1]) if shows_decimals else min(float(pair[1]) / 100, 9)
-            if float(pair[2]) > most or re.match(r"0\d", pair[2]):
-                raise BancError(
-                    f'row {number}: {pair[0]} may be one number or two cells: write "{pair[0]}" in quotes, '
-                    'or confirm the two with tolerance = "{{tolerance}}" in banc.toml.'
-                )
+        price = re.fullmatch(r"-?(\d+),(\d+)", f"{row.get(expected)},{row.get(tolerance)}".replace(" ", ""))
+        if not price:
+            continue
+        units, cents = price.groups()
+        largest_tolerance = float(units) if shows_decimals else min(float(units) / 100, 9)
+        if float(cents) > largest_tolerance or re.match(r"0\d", cents):
+            raise BancError(
+                f'row {number}: {price[0]} may be one number or two cells: write "{price[0]}" in quotes, '
+                'or confirm the two with tolerance = "{{tolerance}}" in banc.toml.'
+            )
 
 
-def find_header(rows: Iterable[Sequence[Any]], wanted: Wanted) -> tuple[tuple[int, ...], int, Sequence[Any]]:
-    """Give how well the best row fits as a header (0 first if a needed title is missing), its number and its cells."""
+def find_header(rows: Iterable[Sequence[Any]], wanted: Wanted) -> Header:
+    """Give the first of the rows that fit best as a header, or the titles that she gave, above the first row."""
     top = list(islice(rows, HEADER_WITHIN_ROWS)) or [[]]
     if wanted.titles:
-        widths = [max(_filled(row), default=-1) + 1 for row in top]
-        return (any(widths), widths.count(len(wanted.titles)), max(widths)), 0, wanted.titles
-    return max(((*_fit(row, wanted.needed), -number), number, row) for number, row in enumerate(top, 1))
+        widths = [_width(_filled(row)) for row in top]
+        return Header(1 if any(widths) else 0, (widths.count(len(wanted.titles)), max(widths)), 0, wanted.titles)
+    headers = (_as_header(row, number, wanted.needed) for number, row in enumerate(top, 1))
+    return max(headers, key=lambda header: header.fit)
 
 
-def _fit(row: Sequence[Any], needed: set[str]) -> tuple[int, ...]:
+def _as_header(row: Sequence[Any], number: int, needed: set[str]) -> Header:
     titles = [cell.strip() for cell in row[:MAX_COLUMNS] if isinstance(cell, str) and cell.strip()]
     names = {"attendu" if FIELD_TITLE.match(title) else title_key(title)[0] for title in titles}
     names.update(map(folded, titles))
-    known = names & {*needed, *REQUIRED_KEYS}
-    return (needed <= names) * (1 + names.issuperset(REQUIRED_KEYS)), len(titles) > 1, len(known)
+    grade = 0
+    if names.issuperset(needed):
+        grade = 2 if names.issuperset(REQUIRED_KEYS) else 1
+    known_count = len(names.intersection([*needed, *REQUIRED_KEYS]))
+    return Header(grade, (len(titles) > 1, known_count, -number), number, row)
 
 
 def title_key(title: str) -> tuple[str, int]:

@@ -1,5 +1,6 @@
 """Excel workbooks: read a sheet as the analyst sees it, and write a shipped set that is pleasant to edit."""
 
+import posixpath
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -7,6 +8,7 @@ from io import BytesIO
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
 from openpyxl import Workbook, load_workbook
@@ -20,34 +22,49 @@ from banc.grading.validation import key_kinds
 from banc.message import as_text, listed
 from banc.question import Question
 from banc.questions.cells import Formatted, error_cell
-from banc.questions.spreadsheet import Sheet, Wanted, check_unpacked_size, find_header, letters, new_sheet
+from banc.questions.spreadsheet import Header, Sheet, Wanted, check_unpacked_size, find_header, letters, new_sheet
 
 
 def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
     """Read the sheet that is named, or else the one visible sheet that has the needed columns."""
+    data = BytesIO(path.read_bytes())
     try:
         with warnings.catch_warnings(action="ignore"):  # openpyxl warns about styles, which are not read
-            data = BytesIO(path.read_bytes())
             check_unpacked_size(ZipFile(data))
             sheets = _sheets(data, data_only=True)
-            names = [wanted.sheet] if wanted.sheet else [n for n in sheets if sheets[n].sheet_state == "visible"]
-            if names[0] not in sheets:
-                raise BancError(f"`sheet` must be one of {listed(map(repr, sheets))}, not {wanted.sheet!r}.")
-            headers = {name: find_header(sheets[name].values, wanted) for name in names}
-            best = max(names, key=lambda name: headers[name][0])
-            fit, number, header = headers[best]
-            if len(rivals := [name for name in names if headers[name][0][0] == fit[0] > 0]) > 1:
-                raise BancError(
-                    f"the sheets {listed(map(repr, rivals))} all hold questions: name one under "
-                    f'[questions.NAME] in banc.toml, as in sheet = "{best}".'
-                )
-            return new_sheet(header, islice(_rows(sheets[best], data, number), number, None))
+            name, header = _choose_sheet(sheets, wanted)
+            return new_sheet(header.cells, islice(_rows(sheets[name], data, header.number), header.number, None))
     except (BancError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever a damaged file causes
         raise BancError(
             f"it cannot be opened as a workbook ({type(error).__name__}): save it again as .xlsx, with no password."
         ) from error
+
+
+def _choose_sheet(sheets: dict[str, Any], wanted: Wanted) -> tuple[str, Header]:
+    if wanted.sheet and wanted.sheet not in sheets:
+        raise BancError(f"`sheet` must be one of {listed(map(repr, sheets))}, not {wanted.sheet!r}.")
+    names = [wanted.sheet] if wanted.sheet else [name for name in sheets if sheets[name].sheet_state == "visible"]
+    headers = {name: find_header(sheets[name].values, wanted) for name in names}
+    best = max(names, key=lambda name: headers[name].fit)
+    rivals = [name for name in names if headers[name].grade == headers[best].grade]
+    if headers[best].grade and len(rivals) > 1:
+        raise BancError(
+            f"the sheets {listed(map(repr, rivals))} all hold questions: name one under "
+            f'[questions.NAME] in banc.toml, as in sheet = "{best}".'
+        )
+    return best, headers[best]
+
+
+def _sheet_xml(archive: ZipFile, title: str) -> str:
+    """Give the source of a sheet, since read-only mode tells nothing of merged cells and formulas."""
+    sheets = fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
+    [link] = [
+        value for sheet in sheets if sheet.get("name") == title for key, value in sheet.items() if key.endswith("}id")
+    ]
+    targets = {each.get("Id"): each.attrib["Target"] for each in fromstring(archive.read("xl/_rels/workbook.xml.rels"))}
+    return archive.read(posixpath.normpath(posixpath.join("/xl", targets[link])).lstrip("/")).decode()
 
 
 def _sheets(data: BytesIO, data_only: bool) -> dict[str, Any]:
@@ -60,12 +77,13 @@ def _sheets(data: BytesIO, data_only: bool) -> dict[str, Any]:
 
 def _rows(sheet: Any, data: BytesIO, header_number: int) -> Iterator[tuple[int, list[Any]]]:
     """Give the numbered rows. A cell that is merged down over several of them counts for each."""
-    source = sheet._get_source().read().decode()  # read-only mode tells nothing of merged cells and formulas
+    archive = ZipFile(data)
+    source = _sheet_xml(archive, sheet.title)
     merged = map(CellRange, re.findall(r"""mergeCell\s+ref=["']([A-Z\d:]+)""", source))
     last_rows = {(each.min_row, each.min_col - 1): each.max_row for each in merged if each.min_row > header_number}
     formulas = _sheets(data, data_only=False)[sheet.title].values if re.search("[<:]f[ >]", source) else ()
     # A script that writes formulas stores 0 or nothing for them, and asks the spreadsheet to compute them.
-    unset = (None, 0) if b'fullCalcOnLoad="1"' in ZipFile(data).read("xl/workbook.xml") else (None,)
+    unset = (None, 0) if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else (None,)
     spreading: dict[int, tuple[int, Any]] = {}  # by column: the last row covered, and the value
     for number, (cells, written) in enumerate(zip_longest(sheet.rows, formulas, fillvalue=()), 1):
         row = [_value(cell, formula, unset) for cell, formula in zip_longest(cells, written)]
@@ -108,7 +126,7 @@ def write_workbook(questions: Sequence[Question], path: PathLike) -> None:
 
 def _cell_text(value: Any) -> str | None:
     """Write the value of a key as it would be typed in a cell."""
-    if isinstance(value, int | float):
+    if type(value) in (int, float):
         return re.sub(r",\d{3}$", r"\g<0>0", str(value).replace(".", ","))  # 2,125 has two readings, 2,1250 has one
     if isinstance(value, list):
         return " | ".join(value)

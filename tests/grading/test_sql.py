@@ -40,6 +40,9 @@ def question(reference="SELECT COUNT(*) FROM t", base=BASE):
         ("SELECT id FROM t", "SELECT id, client FROM t", False),
         ("SELECT 1, 1, 2", "SELECT 1, 2, 2", False),
         ("SELECT 'if(0.3'", "SELECT concat('if(', 0.1 + 0.2)", True),
+        ("SELECT '0.3 €'", "SELECT SUM(montant) || ' €' FROM t WHERE id < 3", True),
+        ("SELECT 'moyenne 0.333333333333333'", "SELECT 'moyenne 0.33333333333333332'", True),
+        ("SELECT '1.10'", "SELECT '1.1'", False),
         ("SELECT NULL", "SELECT concat_ws(NULL, 'a')", True),
         ("SELECT SUM(montant) FROM t WHERE id < 3", "SELECT 0.3", True),
         ("SELECT 1234567890.12", "SELECT 1234567890.13", False),
@@ -59,6 +62,36 @@ def question(reference="SELECT COUNT(*) FROM t", base=BASE):
 )
 def test_same_rows(reference, answer, ok):
     assert noter(question(reference), answer) == ok
+
+
+@pytest.mark.parametrize(
+    ("answer", "doubtful", "reason"),
+    [
+        ("SELECT montant, id, client FROM t ORDER BY id", True, "returns 3 columns, and the reference 2."),
+        ("SELECT montant, id, 'A' FROM t ORDER BY id", False, "returns 3 columns, and the reference 2."),
+        ("SELECT * FROM t ORDER BY id DESC", False, "wrong order"),
+        ("SELECT * FROM t WHERE id > 1", False, "returns 3 rows, and the reference 4."),
+        ("SELECT id FROM t", False, "returns 1 column, and the reference 2."),
+    ],
+)
+def test_the_right_rows_with_an_extra_column_fail_as_doubtful(answer, doubtful, reason):
+    verdict = grade(question("SELECT id, client FROM t ORDER BY id"), answer)
+    assert (verdict.ok, verdict.doubtful) == (False, doubtful)
+    assert reason in verdict.reason
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT COUNT(*)\n-- On garde le client B.\nFROM t\nWHERE client = 'B'",
+        "SELECT COUNT(*) FROM t\nWHERE client = 'B' -- c'est le client B.",
+        "SELECT COUNT(*) -- on compte :\nFROM t /* la table.\nEn entier. */\nWHERE client = 'B'",
+    ],
+)
+def test_a_comment_does_not_end_a_bare_query(query):
+    reference = question("SELECT 2")
+    assert grade(reference, query).format_ok
+    assert noter(reference, f"{query}\nElle compte les lignes.")
 
 
 def test_a_limit_that_cuts_through_a_tie_is_doubtful():
@@ -98,7 +131,7 @@ def test_the_query_is_found(answer):
         ("SELECT load_extension('{file}')", "The query"),
         ("SELECT COUNT(*) FROM t; DROP TABLE t", "one statement"),
         ("SELECT zeroblob(1000000000)", "too big"),
-        ("SELECT printf('%1000000000d', 1)", "The query"),
+        ("SELECT printf('%1000000000d', 1)", "query"),  # NULL or an error, by SQLite's version
         (ENDLESS + "SELECT group_concat(i) FROM (SELECT i FROM n LIMIT 100000)", "too big"),
         (ENDLESS + "SELECT printf('%90000d', i) FROM n ORDER BY 1", "memory limit"),
         (ENDLESS + "SELECT i FROM n", "too many rows"),
