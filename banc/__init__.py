@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from banc.calls.client import Client as Client
     from banc.calls.reply import Reply as Reply
+    from banc.cli.reporting import write_report as write_report
     from banc.errors import BancError as BancError
     from banc.grading.grader import grade as grade
     from banc.grading.grader import noter as noter
@@ -14,10 +15,11 @@ if TYPE_CHECKING:
     from banc.question import Question as Question
     from banc.questions.load import load_questions as load_questions
     from banc.review import record_review as record_review
+    from banc.run import Run as Run
+    from banc.run import load_results as load_results
+    from banc.run import open_run as open_run
     from banc.runs.measuring import measure as measure
-    from banc.runs.results import Run as Run
-    from banc.runs.results import load_results as load_results
-    from banc.runs.results import open_run as open_run
+    from banc.runs.rows import forget as forget
     from banc.stats import Comparison as Comparison
     from banc.stats import compare as compare
     from banc.stats import summarize as summarize
@@ -29,18 +31,20 @@ _MODULES = {
     "Comparison": "stats",
     "Question": "question",
     "Reply": "calls.reply",
-    "Run": "runs.results",
+    "Run": "run",
     "Verdict": "grading.rule",
     "compare": "stats",
+    "forget": "runs.rows",
     "grade": "grading.grader",
     "load_questions": "questions.load",
-    "load_results": "runs.results",
+    "load_results": "run",
     "measure": "runs.measuring",
     "measure_load": "load",
     "noter": "grading.grader",
-    "open_run": "runs.results",
+    "open_run": "run",
     "record_review": "review",
     "summarize": "stats",
+    "write_report": "cli.reporting",
 }
 __all__ = list(_MODULES)
 

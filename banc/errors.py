@@ -20,7 +20,7 @@ def check_number(name: str, value: object, least: float, most: float = 1e9, *, w
     kinds = (int,) if whole else (int, float)
     if isinstance(value, bool) or not isinstance(value, kinds) or not least <= value <= most:
         span = f"from {least:g} to {most:g}" if most < 1e9 else f"of at least {least:g}"
-        raise BancError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+        raise BancError(f"{name} must be {'a whole' if whole else 'a'} number {span}, not {value!r}.")
 
 
 def suggestion(word: object, known: Collection[str]) -> str:

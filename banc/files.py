@@ -12,9 +12,7 @@ import charset_normalizer
 
 from banc.errors import BancError
 
-VERSION = "0.3.0"
-# The variables that the command line sets for its kernel.
-FINDING_FILE, IN_A_TERMINAL = "BANC_FINDING_FILE", "BANC_TERMINAL"
+VERSION = "0.4.0"
 
 PathLike = str | os.PathLike[str]
 _CANONICAL = json.JSONEncoder(sort_keys=True, default=str)

@@ -18,17 +18,19 @@ import pandas as pd
 
 from banc.calls.client import Asker, is_plainly_cut
 from banc.calls.cost import Budget, Stop
+from banc.calls.models import started
 from banc.calls.reply import Fault, Reply
 from banc.calls.request import Request
 from banc.errors import BancError, Interrupted
 from banc.files import write_whole
 from banc.options import LOAD_CALLS, LoadOptions, MeasureOptions, refuse_unknown
 from banc.project import find_project
-from banc.runs.journal import journal_name
+from banc.runs.journal import file_stem
 from banc.runs.jsonl import FORMAT, Record, appending
 from banc.runs.planning import Job, prepare
-from banc.runs.results import Grader
 from banc.runs.reviews import read_reviews
+from banc.runs.table import Grader
+from banc.runs.turns import turn
 
 _NAP_S = 0.02
 _AS_IN_A_RUN = [
@@ -38,7 +40,7 @@ _AS_IN_A_RUN = [
 
 
 @dataclass(frozen=True)
-class Turn:
+class Wait:
     """One request of one user."""
 
     request: Request
@@ -49,7 +51,7 @@ class Turn:
 @dataclass
 class Step:
     users: int
-    turns: list[Turn] = field(default_factory=list)
+    waits: list[Wait] = field(default_factory=list)
     is_capped: bool = False  # it spent its share of the caps before its time was up
     lags_s: list[float] = field(default_factory=list)
 
@@ -57,17 +59,19 @@ class Step:
 def measure_load(*arguments: Any, **options: Any) -> pd.DataFrame:
     """Gives a row for each request, failed or not, with the number of `users` and the `wait_s` that they felt.
 
-    `banc load --help` says what each option does. The table's `attrs` say where it is stored, and how the test ended.
+    `banc load --help` says what each option does.
     """
     refuse_unknown(options, LoadOptions)
     checked = LoadOptions(*arguments, **options)
-    job, requests = prepare_load(checked)
-    contender, budget = job.contenders[0], Budget(job.options.budget, job.options.max_calls)
+    job = prepare_load(checked)
+    contender, budget = started(job.contenders[0]), Budget(job.options.budget, job.options.max_calls)
+    requests = [contender.request(question) for question in job.asked.questions if question.prompt == contender.prompt]
+    requests = random.Random(0).sample(requests, len(requests))  # so that a short step is a fair sample
     asker, steps = Asker(contender, budget, patient=False), [Step(users) for users in sorted(set(checked.users))]
-    file = job.folder / f"load-{journal_name(contender)}-{datetime.now():%Y%m%d-%H%M%S-%f}.jsonl"
+    file = job.folder / f"load-{file_stem(contender.entry, contender.address)}-{datetime.now():%Y%m%d-%H%M%S-%f}.jsonl"
     stop = None
     try:
-        with closing(asker.target):
+        with turn(contender), closing(asker.target):
             asker.warm_up()
             with appending(file) as append:
                 for done, step in enumerate(steps):
@@ -76,29 +80,27 @@ def measure_load(*arguments: Any, **options: Any) -> pd.DataFrame:
         stop = stopped.fault
     except KeyboardInterrupt:
         raise Interrupted(f"Interrupted. The requests that had ended are in {job.project.shown(file)}.") from None
-    if not any(step.turns for step in steps):
+    if not any(step.waits for step in steps):
         file.unlink(missing_ok=True)
         raise BancError(f"{contender.name}: no question could be sent. {stop or 'Raise max_calls or budget.'}")
     df = _graded_table(job, steps)
     write_whole(file, df.to_json(orient="records", lines=True, date_format="iso"))
     print(f"{contender.name}: {len(df):,} requests, stored in {job.project.shown(file)}.", flush=True)
-    df.attrs.update(
+    return df.assign(
         file=job.project.portable(file),
-        questions=job.project.shown(job.asked.file) if job.asked.file else None,
-        users=[step.users for step in steps],
+        question_file=job.project.shown(job.asked.file) if job.asked.file else None,
         address=contender.address,
         is_server=contender.is_server,
-        stop=stop and str(stop),
+        stop=pd.Series([stop and stop.message] * len(df), dtype=object),  # which a report can translate
         is_complete=not (stop or any(step.is_capped for step in steps) or set(df["status"]) == {"error"}),
     )
-    return df
 
 
 measure_load.__signature__ = inspect.signature(LoadOptions).replace(return_annotation=pd.DataFrame)  # type: ignore[attr-defined]
 
 
-def prepare_load(options: LoadOptions) -> tuple[Job, list[Request]]:
-    """Checks the input, and gives the job and its requests, shuffled so that a short step is a fair sample."""
+def prepare_load(options: LoadOptions) -> Job:
+    """Checks the input, and gives the job, whose first wording is asked."""
     if not options.users:
         raise BancError("users is empty: give the number of users in each step, as in [1, 5, 20].")
     shared = {name: value for name, value in vars(options).items() if name in MeasureOptions.__dataclass_fields__}
@@ -110,8 +112,7 @@ def prepare_load(options: LoadOptions) -> tuple[Job, list[Request]]:
     if contender.is_imported:
         raise BancError(f"{contender.name} is a file of answers, which has no users: name a server or a function.")
     contender.target.check(job.asked.questions)
-    requests = [contender.request(question) for question in job.asked.questions if question.prompt == contender.prompt]
-    return job, random.Random(0).sample(requests, len(requests))
+    return job
 
 
 def _drive(
@@ -143,7 +144,7 @@ def _drive(
                 reply = stop.reply
             ended_s = perf_counter() - began
             felt = {"users": step.users, "user": user, **_as_felt(reply, ready_s, ended_s)}
-            step.turns.append(Turn(request, reply, felt))
+            step.waits.append(Wait(request, reply, felt))
             # In case the test is interrupted. At its end, the graded table takes the place of these lines.
             id_ = request.question and request.question.id
             append({"format": FORMAT, **felt, "id": id_, "status": reply.status, "answer": reply.text})
@@ -188,20 +189,20 @@ def _never_seen(request: Request) -> Request:
 
 def _graded_table(job: Job, steps: list[Step]) -> pd.DataFrame:
     """Grades the answers as a run would, reviews included, but with no judge. Done at the end, it slows no user."""
-    turns = [turn for step in steps for turn in sorted(step.turns, key=lambda turn: turn.felt["started_s"])]
+    waits = [wait for step in steps for wait in sorted(step.waits, key=lambda wait: wait.felt["started_s"])]
     contender, questions = job.contenders[0], job.asked.questions
-    grader = Grader(job.project, questions, None, read_reviews(job.project, questions, job.folder)[0])
+    grader = Grader(job.project, [questions], None, read_reviews(job.project, questions, job.folder)[0])
     about = {"model": " · ".join(filter(None, [contender.name, contender.prompt])), "measured_at": datetime.now(UTC)}
-    graded = grader.table(grader.line(contender, turn.request, _unless_cut(turn)) | about for turn in turns)
+    graded = grader.table([grader.line(contender, wait.request, _unless_cut(wait)) | about for wait in waits])
     of_step = {step.users: {"client_lag_s": fmean(step.lags_s or [0.0]), "capped": step.is_capped} for step in steps}
-    return pd.DataFrame([turn.felt | of_step[turn.felt["users"]] for turn in turns]).join(graded[_AS_IN_A_RUN])
+    return pd.DataFrame([wait.felt | of_step[wait.felt["users"]] for wait in waits]).join(graded[_AS_IN_A_RUN])
 
 
-def _unless_cut(turn: Turn) -> Reply:
+def _unless_cut(wait: Wait) -> Reply:
     """Gives the reply, or an error if the server dropped part of the prompt, which makes it answer sooner."""
-    if turn.reply.is_answer and is_plainly_cut(turn.request.prompt, turn.reply):
-        return replace(turn.reply, status="error", fault=Fault("prompt_cut", str(turn.reply.input_tokens or 0)))
-    return turn.reply
+    if wait.reply.is_answer and is_plainly_cut(wait.request.prompt, wait.reply):
+        return replace(wait.reply, status="error", fault=Fault("prompt_cut", str(wait.reply.input_tokens or 0)))
+    return wait.reply
 
 
 def _as_felt(reply: Reply, started_s: float, ended_s: float) -> dict[str, float]:

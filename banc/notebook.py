@@ -1,64 +1,99 @@
-"""What every notebook needs: its parameters, checked, and a last word that a scheduler can see."""
+"""What every notebook needs: its parameters, which are its variables, and a last word that a scheduler can see."""
 
 import ast
-import json
-import os
-import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields
-from itertools import zip_longest
-from pathlib import Path
-from typing import Any, TypeVar
+from difflib import get_close_matches
+from typing import Any
 
 from banc.errors import BancError
-from banc.files import FINDING_FILE
-from banc.options import refuse_unknown
+from banc.handoff import given, is_run_by_banc, tell
+from banc.options import (
+    LoadNotebookOptions,
+    MeasureOptions,
+    ReportOptions,
+    ReviewOptions,
+    from_texts,
+    refuse_unknown,
+)
+from banc.project import find_project
+from banc.runs.folder import existing_run
+from banc.runs.memory import recalled
 
-_INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
-_OWN = "# Parameters:"  # how the parameters cell starts
-_NEXT_CELL = re.compile(f"^{_INJECTED}|from banc import .*notebook")
-
-Declared = TypeVar("Declared")
-
-
-def parameters(options: type[Declared]) -> Declared:
-    """Gives what the parameters cell set when it was last run, and papermill's cell after it. Others take defaults."""
-    from IPython.core.getipython import get_ipython
-
-    shell = get_ipython()
-    assert shell
-    known, cells = {declared.name for declared in fields(options)}, shell.user_ns["In"]  # type: ignore[arg-type]
-    counting: list[str] = []
-    for cell, following in zip_longest(cells, cells[1:], fillvalue=""):
-        # A kernel does not know a cell's tags. The cell is told by its first line, its names, or its place in Run All.
-        named = known.intersection(re.findall(r"(?m)^#? ?(\w+) *=", cell))
-        if cell.startswith(_INJECTED):
-            counting.append(cell)
-        elif cell.startswith(_OWN) or 2 * len(named) > len(known) or (named and _NEXT_CELL.search(following)):
-            counting = [cell]
-    if not counting:  # nbval keeps no history
-        return options(**{name: value for name, value in shell.user_ns.items() if name in known})
-    return options(**values_set("\n".join(counting), options, shell.user_ns))
+_OPTIONS: dict[str, Any] = {
+    "measure": MeasureOptions,
+    "report": ReportOptions,
+    "review": ReviewOptions,
+    "load": LoadNotebookOptions,
+}
+# What banc notes among the notebook's variables: hers as they were, how many cells had run, and what it refused.
+_EARLIER, _CELLS_RUN, _REFUSED = "_banc_earlier", "_banc_cells_run", "_banc_refused"
 
 
-def values_set(cell: str, options: Any, namespace: dict[str, Any]) -> dict[str, Any]:
-    """Runs a cell apart, and gives what it assigns. Python takes a misspelt name, and `budjet` would be no budget."""
-    statements = [node for node in ast.parse(cell).body if isinstance(node, ast.Assign | ast.AnnAssign)]
-    nodes = [node for statement in statements for node in ast.walk(statement)]
-    assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    exec(cell, namespace, values := dict[str, Any]())
-    refuse_unknown(sorted(name for name in assigned & values.keys() if not name.startswith("_")), options)
-    return {declared.name: values[declared.name] for declared in fields(options) if declared.name in values}
+def clear_parameters(variables: dict[str, Any], notebook: str) -> None:
+    """Removes the parameters from `globals()`, so that after Run All, one whose line is gone has its default."""
+    for name in [*_names(notebook), *variables.pop(_REFUSED, [])]:
+        variables.pop(name, None)
+    _note(variables)
 
 
-def is_run_by_banc() -> bool:
-    """Whether a `banc` command started this notebook, after checking the questions."""
-    return FINDING_FILE in os.environ
+def read_parameters(variables: dict[str, Any], notebook: str) -> Any:
+    """Gives the parameters as they stand in `globals()`, checked. Those that a `banc` command sets win."""
+    kind, names = _OPTIONS[notebook], _names(notebook)
+    variables[_REFUSED] = _misspelt(variables, names)
+    try:
+        refuse_unknown(variables[_REFUSED], kind)
+    except BancError as error:
+        fix = "Correct it, then choose Run All. If it is a variable of your own, start its name with `_`."
+        raise BancError(f"{error} {fix}") from None
+    _note(variables)
+    saved = from_texts({name: variables[name] for name in names if name in variables}, kind)
+    values = saved | given()
+    if kind is ReportOptions and is_run_by_banc():
+        project = find_project(values.get("project"))
+        folder = existing_run(project, values.get("folder"), values.get("questions"))
+        memory = recalled(project, folder, saved, given())
+        tell(recalled=memory)
+        values |= memory
+    return kind(**values)
+
+
+def _names(notebook: str) -> list[str]:
+    return [declared.name for declared in fields(_OPTIONS[notebook])]
+
+
+def _note(variables: dict[str, Any]) -> None:
+    variables[_EARLIER] = {name: value for name, value in variables.items() if not name.startswith("_")}
+    variables[_CELLS_RUN] = len(variables.get("In", []))
+
+
+def _misspelt(variables: dict[str, Any], names: list[str]) -> list[str]:
+    """Gives the variables just set that were meant as parameters. Python takes any name, and `budjet` is no budget.
+
+    Nothing has used such a variable, and it is spelt nearly as a parameter or is set in the same cell as one.
+    """
+    earlier, cells = variables.get(_EARLIER, {}), variables.get("In", [])[variables.get(_CELLS_RUN, 0) :]
+    used, beside_a_parameter = set(), set()
+    for cell in cells:
+        with suppress(SyntaxError):
+            statements = ast.parse(cell).body
+            used |= _names_in(statements, ast.Load)
+            assigned = _names_in([each for each in statements if isinstance(each, ast.Assign)], ast.Store)
+            beside_a_parameter |= assigned if assigned.intersection(names) else set()
+    just_set = [name for name, value in variables.items() if name not in earlier or earlier[name] is not value]
+    unused = [name for name in just_set if not (name.startswith("_") or name in names or name in used)]
+    return [name for name in unused if name in beside_a_parameter or get_close_matches(name, names, cutoff=0.8)]
+
+
+def _names_in(statements: Sequence[ast.stmt], role: type) -> set[str]:
+    nodes = (node for statement in statements for node in ast.walk(statement))
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, role)}
 
 
 def finish(status: int, message: str, **facts: Any) -> None:
     """Ends a notebook: it fails with the message unless the status is 0. A `banc` command is told instead."""
     if is_run_by_banc():
-        finding = json.dumps({"status": status, "message": message, **facts}, default=str)
-        Path(os.environ[FINDING_FILE]).write_text(finding, encoding="utf-8")
+        tell(status=status, message=message, **facts)
     elif status:
         raise BancError(message[:1].upper() + message[1:])

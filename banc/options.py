@@ -1,14 +1,20 @@
 """Every option, declared once: it is a parameter of a function and of its notebook, and a flag of the command."""
 
+import ast
 import os
-from dataclasses import KW_ONLY, dataclass, field, fields
+from collections.abc import Sized
+from contextlib import suppress
+from dataclasses import KW_ONLY, Field, dataclass, field, fields
+from pathlib import PurePath
 from typing import Any
 
 from banc.errors import BancError, check_number, suggestion
 from banc.files import PathLike
+from banc.message import clipped
 
 METRICS = ("latency_s", "ttft_s", "first_answer_s", "tokens_per_s")
 LANGUAGES = ("en", "fr")
+PRICE_OPTIONS = ("input_price", "output_price", "currency")
 LOAD_CALLS = 3000  # a load test has no natural end to its spending
 
 
@@ -31,11 +37,65 @@ class Options:
             else:
                 setattr(self, declared.name, _checked(declared.name, value, rules))
 
+    def __str__(self: Any) -> str:
+        """Says what is in force, defaults apart."""
+        values = {declared.name: (getattr(self, declared.name), declared.default) for declared in fields(self)}
+        changed = [
+            f"{name} = {_summed_up(value)}"
+            for name, (value, default) in values.items()
+            if name != "project" and value is not None and (default is None or value != default)
+        ]
+        return f"In force: {', '.join(changed) or 'the defaults'}."
+
+
+def _summed_up(value: Any) -> str:
+    """Writes a parameter on one short line, with no case of hers and no path of her computer."""
+    if isinstance(value, str | os.PathLike):
+        return repr(clipped(PurePath(value).name if os.path.isabs(value) else str(value), 80))  # noqa: PTH117
+    if callable(value):
+        return f"the function {getattr(value, '__name__', '')}".strip()
+    return f"a {type(value).__name__} of {len(value):,}" if isinstance(value, Sized) else repr(value)
+
+
+def from_texts(values: dict[str, Any], options: Any) -> dict[str, Any]:
+    """Reads options that come as texts, as from a terminal or a scheduler. `none` stands for the default."""
+    declared = {each.name: each for each in fields(options)}
+    return {name: _from_text(value, declared[name]) for name, value in values.items()}
+
+
+def _from_text(value: Any, declared: Field[Any]) -> Any:
+    kind, is_many = declared.metadata.get("kind", str), declared.metadata.get("many")
+    word = value.strip().lower() if isinstance(value, str) else None
+    if not isinstance(value, str | list | None):
+        return value
+    if declared.name == "baseline" and value in ("none", ["none"]):  # which is not its default, the remembered one
+        return value
+    if value is None or word == "none" or value == ["none"] or (word == "" and (kind is not str or is_many)):
+        return declared.default
+    if word is not None and is_many and word.startswith("["):
+        with suppress(ValueError, SyntaxError):
+            value = ast.literal_eval(str(value).strip())
+    elif word is not None and is_many and kind is int:
+        value = word.replace(",", " ").split()
+    return [_typed(item, kind) for item in value] if is_many and isinstance(value, list) else _typed(value, kind)
+
+
+def _typed(value: Any, kind: type) -> Any:
+    """Gives the number or the yes or no that a text holds. Any other value stays, to be checked."""
+    if isinstance(value, str) and kind is bool:
+        return {"true": True, "false": False}.get(value.strip().lower(), value)
+    if isinstance(value, str) and kind in (int, float):
+        with suppress(ValueError):
+            return kind(value)
+    return value
+
 
 def _checked(name: str, value: Any, rules: Any) -> Any:
     if rules["kind"] in (int, float):
         hint = " (0.8 for 80 %)" if rules["metavar"] == "SHARE" else ""
         check_number(name + hint, value, rules.get("least", 0), rules.get("most", 1e9), whole=rules["kind"] is int)
+    elif rules["kind"] is bool and not isinstance(value, bool):
+        raise BancError(f"{name} must be True or False, not {value!r}.")
     elif rules["kind"] is str:
         if type(value) in (int, float) or isinstance(value, os.PathLike):  # papermill reads `-p out 2026` as a number
             value = str(value)
@@ -73,11 +133,15 @@ class CallOptions(Options):
 class MeasureOptions(CallOptions):
     repeats: int = option(1, int, "N", "ask each question N times (default: 1)", least=1, most=1000)
     judge: str | None = option(None, str, "MODEL", "the model that grades open questions")
+    judge_doubts: bool = option(False, bool, "", "the judge also settles the rules' doubtful verdicts")
     max_calls: int | None = option(None, int, "N", "stop after N calls, warm-ups and retries included")
     pause_s: float = option(0, float, "S", "wait S seconds between calls, for tight quotas", most=86_400)
     name: str | None = option(None, str, "NAME", "the row's label; two names keep two settings of one model")
     prompt: str | None = option(None, str, "NAME", "ask only this wording of a table (default: each of them)")
     concurrency: int | None = option(None, int, "N", "send N requests at once (default: 1)", least=1, most=500)
+    input_price: float | None = option(None, float, "AMOUNT", "the price of a million tokens read; wins over banc.toml")
+    output_price: float | None = option(None, float, "AMOUNT", "the price of a million tokens written")
+    currency: str | None = option(None, str, "CODE", "the currency of these prices, such as EUR")
 
 
 @dataclass

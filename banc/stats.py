@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from operator import contains
 from statistics import NormalDist
@@ -23,7 +23,7 @@ _COUNTED_STATUSES = {"truncated": "truncated", "refused": "refused", "failed": "
 _DEFAULTS: dict[str, Any] = (
     dict.fromkeys([*METRICS, "cost", "currency", "measured_at", "answer", "cut_by", "type"], math.nan)
     | dict.fromkeys(["found", "format_ok", "doubtful", "cost_estimated"], False)
-    | {"status": "answered", "repeat": 1, "alone": True, "departures": ""}
+    | {"status": "answered", "repeat": 1, "alone": True, "preselected": True, "departures": ""}
 )
 
 
@@ -40,6 +40,7 @@ class Comparison:
     a_ahead: list[str]  # ids of the questions
     b_ahead: list[str]
     questions_to_settle: int | None  # in all, to prove the difference seen, or one of TIE_GAP when there is none
+    wordings_differ: bool = False  # under some id, the two were not asked the same text
 
 
 def each_row(table: pd.DataFrame) -> list[Any]:
@@ -49,12 +50,37 @@ def each_row(table: pd.DataFrame) -> list[Any]:
 
 def _distinct(df: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """Keep, in each group, the first of the ids that ask and expect the same, and so share a `case`."""
-    rows = df.assign(
-        **{column: default for column, default in _DEFAULTS.items() if column not in df},
-        case=df["case"].fillna(df["id"]) if "case" in df else df["id"],
-        ok=df["ok"].astype("Float64").astype(float),
-    )
+    defaults = {column: default for column, default in _DEFAULTS.items() if column not in df}
+    rows = df.assign(**defaults, case=_cases(df), ok=_as_shares(df["ok"]))
     return rows[rows["id"] == rows.groupby([*by, "case"], dropna=False)["id"].transform("first")]
+
+
+def _as_shares(ok: "pd.Series[Any]") -> "pd.Series[float]":
+    """Give 1, 0 or NaN for each verdict. The tests count right answers, so a fraction would name a false winner."""
+    others = ok[ok.notna() & ~ok.isin([True, False])] if ok.dtype != "boolean" else ok[:0]
+    if len(others):
+        raise BancError(
+            f"The column `ok` must hold True, False or nothing, and holds {others.tolist()[0]!r}. "
+            "For marks, choose the one that passes, as in df.assign(ok=df.mark >= 0.8)."
+        )
+    return ok.astype("Float64").astype(float)
+
+
+def _cases(df: pd.DataFrame) -> "pd.Series[Any]":
+    """Name each row's question by its id. Where one model has two questions under one id, add what tells them apart.
+
+    That happens when runs are put end to end. Two models are otherwise paired by id, whatever their wordings.
+    """
+    cases = df["case"].fillna(df["id"]) if "case" in df else df["id"]
+    column = next((name for name in ("version", "question") if name in df), None)
+    if column is None or "model" not in df:
+        return cases
+    versions = df[["model", "id", column]].drop_duplicates()
+    shared_ids = versions.loc[versions.duplicated(["model", "id"]), "id"]
+    if shared_ids.empty:
+        return cases
+    is_shared = cases.isin(cases[df["id"].isin(shared_ids)])
+    return cases.astype(object).mask(is_shared, cases.astype(str) + " (" + df[column].astype(str) + ")")
 
 
 def shares(df: pd.DataFrame) -> pd.DataFrame:
@@ -72,12 +98,13 @@ def _typical(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def timed(df: pd.DataFrame) -> pd.DataFrame:
-    """Give the rows that waits come from: those of the column `timed`, or else the typical ones asked alone."""
+    """Give the rows that waits come from: those of the column `timed`, or else all that were to be asked alone."""
     if "timed" in df:
         return _distinct(df[df["timed"]], ["model"])
     rows = _typical(_distinct(df, ["model"]))
     is_empty = (rows["status"] == "answered") & (rows["answer"].astype("str").str.strip() == "")
-    return rows[rows["alone"].fillna(True).astype(bool) & ~is_empty]
+    was_alone = rows[["alone", "preselected"]].ne(False).all(axis="columns")
+    return rows[was_alone & ~is_empty]
 
 
 def scores(df: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -166,11 +193,19 @@ def _distinct_parts(texts: "pd.Series[str]") -> str:
 
 
 def compare(df: pd.DataFrame, a: str, b: str) -> Comparison:
-    """Compare this pair alone, on the questions that both were graded on."""
+    """Compare this pair alone, on the ids that both were graded on."""
     by_question = shares(df)
-    if unknown := [name for name in (a, b) if name not in by_question]:
-        raise BancError(f"{unknown[0]!r} is not in these results, whose models are {', '.join(by_question.columns)}.")
-    return compare_shares(by_question, a, b)
+    for name in (a, b):
+        if name not in by_question:
+            raise BancError(f"{name!r} is not in these results, whose models are {', '.join(by_question.columns)}.")
+    return replace(compare_shares(by_question, a, b), wordings_differ=_wordings_differ(df, a, b))
+
+
+def _wordings_differ(df: pd.DataFrame, a: str, b: str) -> bool:
+    if "question" not in df:
+        return False
+    first, second = (df[df["model"] == name].groupby("id")["question"].agg(set) for name in (a, b))
+    return any(first[id_] != second[id_] for id_ in first.index.intersection(second.index))
 
 
 def compare_shares(by_question: pd.DataFrame, a: str, b: str, alpha: float = ALPHA) -> Comparison:

@@ -85,15 +85,17 @@ class Contender:
     extra: dict[str, Any] = field(default_factory=dict)
     version: str | None = None  # of the code or the file that answers: a new one asks again
     variables: str | None = None  # a digest of what variables put in `extra`, keys apart
-    inherits: bool | None = None  # its answers are those that were stored with no such digest
     served: str | None = None  # the model that the server names, when another has answered under these settings
     by_id: bool = False  # its answer may depend on the question's id and on the analyst's own columns
     prompt: str | None = None  # the name of the wording that it is asked
     # These shape no request.
+    questions: str | None = None  # the run's copy of those that it was given in Python; None for the run's file
+    heir_to: str | None = None  # see `migration.as_heir`
     entry: str = ""  # the model as typed, which names its table in banc.toml
     provider: str | None = None
     is_imported: bool = False  # its answers were made elsewhere, so nothing is called
-    price: dict[str, Any] = field(default_factory=dict)  # as banc.toml gave it
+    price: dict[str, Any] = field(default_factory=dict)  # as banc.toml or the options gave it
+    is_price_given: bool = False  # by the options, so banc.toml does not change it
     timeout_s: float = TIMEOUT_S
     pause_s: float = 0.0
     concurrency: int = 1
@@ -104,6 +106,10 @@ class Contender:
         """Whether it can be down as a whole, which the warm-up question tells."""
         return bool(self.provider) or "://" in self.address
 
+    @property
+    def is_function(self) -> bool:
+        return not (self.is_server or self.is_imported)
+
     @cached_property
     def key(self) -> str:
         """A digest of the settings that shape its requests."""
@@ -111,8 +117,7 @@ class Contender:
 
     def ask(self, text: str, **parts: Any) -> Request:
         settings = self.address, self.model, self.system, self.max_tokens, self.extra
-        variables = None if self.inherits else self.variables
-        return Request(*settings, text, version=self.version, variables=variables, served=self.served, **parts)
+        return Request(*settings, text, version=self.version, variables=self.variables, served=self.served, **parts)
 
     def request(self, question: Question) -> Request:
         return self.ask(

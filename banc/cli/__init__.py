@@ -17,8 +17,6 @@ _INTERRUPTED_STATUS, _BROKEN_PIPE_STATUS = 130, 141  # as a shell reports them
 def main(argv: list[str] | None = None) -> int:
     # A console that cannot show a name must not end the run.
     sys.stdout.reconfigure(errors="replace", line_buffering=True)  # type: ignore[union-attr]
-    # jsonschema would spend a second building this grammar, for a format that banc never checks.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     parsed = _parser().parse_args(argv)
     options = {name: value for name, value in vars(parsed).items() if value is not None}
     module, command = options.pop("command")
@@ -49,33 +47,27 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(command=(module, name))
         return subparser
 
-    def add_flags(to: Any, options: Any, leave_out: tuple[str, ...] = ()) -> None:
-        for declared in fields(options):
-            if (rules := declared.metadata) and declared.name not in leave_out:
-                flag: dict[str, Any] = {"metavar": rules["metavar"], "help": rules["help"].replace("%", "%%")}
-                flag["type"] = rules["kind"] if rules["kind"] in (int, float) else str
-                if rules.get("many"):
-                    flag |= {"action": "extend", "nargs": 1 if declared.name == "baseline" else "+"}
-                to.add_argument(f"--{declared.name.replace('_', '-')}", **flag)
-
     gate = "The exit status is 1 when no model meets the limits, or when a score fell by more than --max-drop."
     run = command("commands", "run", "measure each model, then report")
     run.add_argument("names", nargs="*", metavar="MODEL", help="provider:name (default: the two embedded models)")
-    add_flags(run, MeasureOptions)
+    _add_flags(run, MeasureOptions)
     run.add_argument("--dry-run", action="store_true", help="say what would be sent, and its cost; send nothing")
-    add_flags(run.add_argument_group("report", gate), ReportOptions, leave_out=("folder", "questions"))
+    _add_flags(run.add_argument_group("report", gate), ReportOptions, leave_out=("folder", "questions"))
 
-    report = command("commands", "report", "grade and render again, with no call")
+    report = command("reporting", "report", "grade and render again, with no call")
     report.add_argument("folder", nargs="?", metavar="FOLDER", help="default: results/questions, or the only run")
-    add_flags(report.add_argument_group("report", gate), ReportOptions, leave_out=("folder",))
+    _add_flags(report.add_argument_group("report", gate), ReportOptions, leave_out=("folder",))
 
     load = command("commands", "load", "find how many users a server can take")
     load.add_argument(
         "model", metavar="MODEL", help="provider:name, a name from banc.toml, or any name with --base-url"
     )
-    load.add_argument("--users", nargs="+", action="extend", metavar="N", help="users in each step (default: 1 5 20)")
-    add_flags(load, LoadNotebookOptions, leave_out=("users",))  # which may be typed with commas
+    _add_flags(load, LoadNotebookOptions)
     load.add_argument("--dry-run", action="store_true", help="say what would be sent, and its cost; send nothing")
+
+    forget = command("project", "forget", "take a row out of a run; its answers stay stored")
+    forget.add_argument("name", metavar="NAME", help="a row's label, or a name with all its wordings")
+    forget.add_argument("folder", nargs="?", metavar="FOLDER", help="default: results/questions, or the only run")
 
     check = command("project", "check", "validate the questions and test them, with no model")
     check.add_argument("file", nargs="?", metavar="FILE", help="a file or a table's name (default: questions.json)")
@@ -87,3 +79,19 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("--hard", action="store_true", help="the 105 hard questions in place of the 15 easy ones")
     init.add_argument("--update", action="store_true", help="bring the notebooks up to date, keeping yours beside them")
     return parser
+
+
+def _add_flags(parser: Any, options: Any, leave_out: tuple[str, ...] = ()) -> None:
+    """Adds a flag for each declared option. Its value stays a text, which `from_texts` reads."""
+    for declared in fields(options):
+        rules = declared.metadata
+        if not rules or declared.name in leave_out:
+            continue
+        flag: dict[str, Any] = {"help": rules["help"].replace("%", "%%")}
+        if rules["kind"] is bool:
+            flag |= {"action": "store_true", "default": None}
+        else:
+            flag["metavar"] = rules["metavar"]
+        if rules.get("many"):  # one baseline at a time, or it would take the folder that follows it
+            flag |= {"action": "extend", "nargs": 1 if declared.name == "baseline" else "+"}
+        parser.add_argument(f"--{declared.name.replace('_', '-')}", **flag)

@@ -1,34 +1,41 @@
-"""Run notebooks with papermill, on one kernel of the Python that runs banc, emptied between two of them."""
+"""Runs notebooks with papermill, on a kernel of the Python that runs banc, emptied between two of them."""
 
 import json
 import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from queue import Empty
+from typing import Any, Self
 
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
+from jupyter_core.utils import ensure_event_loop
+from tqdm import tqdm
 
-from banc.cli.project import STARTER, read_notebook, write_notebook
+from banc import handoff
+from banc.cli.notebooks import read_notebook, write_notebook
 from banc.errors import BancError
-from banc.files import FINDING_FILE, IN_A_TERMINAL
-from banc.project import find_project
+from banc.project import Project
 
+LOOK_EVERY_S = 0.1  # an endless wait would not hear Ctrl-C on Windows
 _READY_S = 120
 # Run while the command checks its input. Collecting garbage less often shortens a large run.
-_PRELOAD = "import gc; gc.set_threshold(100_000); import banc.runs.measuring, matplotlib.pyplot"
+_PRELOAD = "import gc; gc.set_threshold(100_000); import banc.runs.measuring, banc.notebook"
 _EMPTY = "__import__('os').chdir({folder!r}); get_ipython().reset()"
+
+Told = dict[str, Any]  # see `handoff.tell`
 
 
 @dataclass(frozen=True)
 class Executed:
     notebook: Any  # None if it never started
-    finding: dict[str, Any]
+    told: Told
     failure: str | None
 
     def save(self, path: Path) -> None:
@@ -38,88 +45,121 @@ class Executed:
             write_notebook(path, self.notebook)
 
 
-def notebook_path(name: str) -> Path:
-    """Gives the project's notebook of this name, or the packaged one if the project has none."""
-    packaged, own = STARTER / "notebooks" / name, find_project().resolve(Path("notebooks", name))
-    if not own.is_file():
-        return packaged
-    if read_notebook(own)["metadata"].get("banc") != read_notebook(packaged)["metadata"]["banc"]:
-        raise BancError(
-            f"notebooks/{name} is from another version of banc. "
-            "Run `banc init --update`, which keeps it beside the new."
-        )
-    return own
+class _AboveTheBars:
+    """Prints what a notebook prints, without breaking the progress bars."""
+
+    def write(self, text: str) -> None:
+        tqdm.write(text, end="")
+
+    def flush(self) -> None:
+        sys.stdout.flush()
+
+
+class _Manager(KernelManager):
+    """Notes its clients, since papermill leaves its own open when the kernel is not its own."""
+
+    clients: list[Any]
+
+    def client(self, **options: Any) -> Any:
+        self.clients.append(super().client(**options))
+        return self.clients[-1]
 
 
 class Kernel:
-    def __init__(self, scratch: Path) -> None:
-        self._scratch, self._clients = scratch, list[Any]()
-        self._start()
+    """It starts at once, in a thread of its own, and is stopped at the end of a `with` block."""
 
-    def run(self, source: Path, parameters: dict[str, Any]) -> Executed:
-        """Executes a notebook with these parameters. What it prints reaches the terminal."""
-        import papermill  # meanwhile, the kernel starts
+    def __init__(self, project: Project) -> None:
+        self._project, self._is_stopped = project, False
+        self._temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._scratch = Path(self._temporary.name)
+        # zmq cannot use the event loop that Windows makes by default.
+        self._thread = ThreadPoolExecutor(1, initializer=lambda: ensure_event_loop(prefer_selector_loop=True))
+        self._thread.submit(self._start).result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+        self._thread.submit(self._stop).result()
+        self._thread.shutdown()
+        self._temporary.cleanup()
+
+    def kill(self) -> None:
+        """Ends the notebook under way, from any thread. Answers are stored as they come, so none is lost."""
+        self._is_stopped = True
+        process = getattr(self._manager.provisioner, "process", None)
+        if process:
+            process.kill()
+
+    def run(self, source: Path, parameters: dict[str, Any], watch: Callable[[Told], None] | None = None) -> Executed:
+        """Executes a notebook. What it prints reaches the terminal, and what it tells goes to `watch` as it comes."""
+        output, told = self._scratch / "executed.ipynb", Told()
+        output.unlink(missing_ok=True)
+        parameters = parameters | {"project": "."}  # the kernel works in it, and its path is not to be shared
+        (self._scratch / handoff.GIVEN).write_text(json.dumps(parameters), encoding="utf-8")
+        (self._scratch / handoff.TOLD).write_bytes(b"")
+        execution = self._thread.submit(self._execute, source, output, parameters)
+        with (self._scratch / handoff.TOLD).open("rb") as file:
+            unread, is_over = b"", False
+            while not is_over:
+                is_over = bool(wait([execution], LOOK_EVERY_S).done)
+                *lines, unread = (unread + file.read()).split(b"\n")
+                for line in lines:
+                    told |= json.loads(line)
+                if self._is_stopped:
+                    raise KeyboardInterrupt
+                if watch and lines:
+                    watch(told)
+        failure = execution.result()
+        if not failure and "status" not in told:
+            failure = f"{source.name} has lost its last cell, which gives the exit status: run `banc init --update`."
+        notebook = None
+        with suppress(BancError):
+            notebook = read_notebook(output)
+        return Executed(notebook, told, failure)
+
+    def _execute(self, source: Path, output: Path, parameters: dict[str, Any]) -> str | None:
+        """Gives why the notebook failed, if it did."""
+        import papermill  # it takes a second, during which the kernel starts
 
         logging.getLogger("papermill").setLevel(logging.ERROR)
         logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # after Ctrl-C, it mourns the kernel that we stop
-        output, finding, failure = self._scratch / "executed.ipynb", self._scratch / "finding.json", None
-        for path in (output, finding):
-            path.unlink(missing_ok=True)
+        paths = [str(path).replace("{", "{{").replace("}", "}}") for path in (source, output)]  # they are templates
         try:
             self._empty()
             papermill.execute_notebook(
-                *(str(path).replace("{", "{{").replace("}", "}}") for path in (source, output)),  # they are templates
+                *paths,
                 parameters,
                 kernel_name="python3",
                 km=self._manager,
                 progress_bar=False,
                 request_save_on_cell_execute=False,
-                stdout_file=sys.stdout,
+                stdout_file=_AboveTheBars(),
                 stderr_file=sys.stderr,
             )
         except papermill.PapermillExecutionError as error:
             if error.ename in ("KeyboardInterrupt", "Interrupted"):
                 raise KeyboardInterrupt from None
-            is_refusal = error.ename == "BancError"
-            failure = error.evalue if is_refusal else f"{source.name} failed with {error.ename}: {error.evalue}."
+            if error.ename == "BancError":
+                return str(error.evalue)
+            return f"{source.name} failed with {error.ename}: {error.evalue}."
         except (RuntimeError, TimeoutError) as error:  # nbclient's word for a kernel that dies or never starts
-            failure = f"{source.name} lost its kernel ({error}). Check that memory is free, then rerun."
+            return f"{source.name} lost its kernel ({error}). Check that memory is free, then rerun."
         except OSError as error:
-            failure = f"{source.name} could not be saved ({error.strerror}). Free some disk space, then rerun."
-        if not failure and not finding.is_file():
-            failure = f"{source.name} has lost its last cell, which gives the exit status: run `banc init --update`."
-        notebook = None
-        with suppress(BancError):
-            notebook = read_notebook(output)
-        return Executed(notebook, json.loads(finding.read_bytes()) if finding.is_file() else {}, failure)
-
-    def stop(self) -> None:
-        for client in self._clients:
-            client.stop_channels()
-        self._clients.clear()
-        self._manager.shutdown_kernel(now=True)
+            return f"{source.name} could not be saved ({error.strerror}). Free some disk space, then rerun."
+        return None
 
     def _start(self) -> None:
-        clients = self._clients
-
-        class Manager(KernelManager):
-            def client(self, **options: Any) -> Any:
-                """papermill leaves its client open when the kernel is not its own."""
-                clients.append(super().client(**options))
-                return clients[-1]
-
         # With no folder to look in, `python3` is this very Python, and never a kernel installed elsewhere.
-        self._manager = Manager(
+        self._manager = _Manager(
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
             client_class="jupyter_client.asynchronous.AsyncKernelClient",
         )
-        environment = os.environ | {FINDING_FILE: str(self._scratch / "finding.json")}
-        environment.pop("JPY_SESSION_NAME", None)
-        if sys.stderr.isatty():
-            environment[IN_A_TERMINAL] = "1"
+        self._manager.clients = []
         self._manager.start_kernel(
-            cwd=str(find_project().folder),
-            env=environment,
+            cwd=str(self._project.folder),
+            env=os.environ | {handoff.VARIABLE: str(self._scratch)},
             extra_arguments=[
                 "--log-level=ERROR",
                 "--HistoryManager.enabled=False",
@@ -128,21 +168,23 @@ class Kernel:
         )
         self._own_client = self._manager.blocking_client()
         self._own_client.start_channels(iopub=False, stdin=False, hb=False, control=False)
-        clients.append(self._own_client)
+        self._manager.clients.append(self._own_client)
+
+    def _stop(self) -> None:
+        for client in self._manager.clients:
+            client.stop_channels()
+        self._manager.shutdown_kernel(now=True)
 
     def _empty(self) -> None:
-        if not self._manager.is_alive():
-            self.stop()
+        if not self._manager.is_alive() and not self._is_stopped:
+            self._stop()
             self._start()
-        code = _EMPTY.format(folder=str(find_project().folder))
-        self._own_client.execute(code, silent=True, reply=True, timeout=_READY_S)
-
-
-@contextmanager
-def started_kernel() -> Iterator[Kernel]:
-    with tempfile.TemporaryDirectory() as scratch:
-        kernel = Kernel(Path(scratch))
-        try:
-            yield kernel
-        finally:
-            kernel.stop()
+        code = _EMPTY.format(folder=str(self._project.folder))
+        self._own_client.execute(code, silent=True)
+        for _ in range(int(_READY_S / LOOK_EVERY_S)):
+            with suppress(Empty):
+                self._own_client.get_shell_msg(timeout=LOOK_EVERY_S)
+                return
+            if not self._manager.is_alive():
+                break
+        raise RuntimeError("it did not start")

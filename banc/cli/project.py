@@ -1,20 +1,17 @@
-"""The commands that call no model and run no notebook: `check` and `init`."""
+"""The commands that call no model and run no notebook: `check`, `init` and `forget`."""
 
 import itertools
-import json
 import os
 from pathlib import Path
 from typing import Any
 
+import banc
+from banc.cli.notebooks import STARTER, read_notebook, write_notebook
 from banc.errors import DONE, REFUSED, BancError
 from banc.files import refusing_disk_faults, write_whole
 from banc.project import find_project
 from banc.questions.check import check_questions, extracted_text
 from banc.questions.load import load_questions
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds the starter files; in a clone they are at its root.
-STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parent
 
 
 def check(file: str | None = None, documents: bool = False) -> int:
@@ -36,8 +33,14 @@ def init(folder: str, xlsx: bool, hard: bool, update: bool) -> int:
         if not update and not os.path.lexists(root / "banc.toml"):
             write_whole(root / "banc.toml", Path(__file__).with_name("starter.toml").read_bytes())
             print("Wrote banc.toml.")
-        for packaged in sorted((STARTER / "notebooks").glob("*.ipynb")):
-            _write_notebook(packaged, root / "notebooks" / packaged.name, update)
+        for pattern in ("notebooks/*.ipynb", "notebooks/recipes/*.ipynb"):
+            for packaged in sorted(STARTER.glob(pattern)):
+                _write_notebook(root, packaged.relative_to(STARTER), update)
+    return DONE
+
+
+def forget(name: str, folder: str | None = None) -> int:
+    banc.forget(name, folder)
     return DONE
 
 
@@ -64,8 +67,8 @@ def _write_questions(root: Path, xlsx: bool, hard: bool) -> None:
     print(f"Wrote {target.name}.")
 
 
-def _write_notebook(packaged: Path, target: Path, update: bool) -> None:
-    notebook, name = read_notebook(packaged), Path("notebooks", target.name)
+def _write_notebook(root: Path, name: Path, update: bool) -> None:
+    notebook, target = read_notebook(STARTER / name), root / name
     if os.path.lexists(target):
         if not update or _has_same_cells(target, notebook):
             print(f"Kept {name}, which {'is up to date' if update else 'exists'}.")
@@ -87,17 +90,3 @@ def _has_same_cells(path: Path, packaged: Any) -> bool:
         return False
     sources = [["".join(cell["source"]) for cell in notebook["cells"]] for notebook in (own, packaged)]
     return sources[0] == sources[1] and own["metadata"].get("banc") == packaged["metadata"].get("banc")
-
-
-def read_notebook(path: Path) -> Any:
-    try:
-        notebook = json.loads(path.read_bytes())
-        if isinstance(notebook["cells"], list) and isinstance(notebook["metadata"], dict):
-            return notebook
-    except (OSError, ValueError, LookupError, TypeError):
-        pass
-    raise BancError(f"{path.name} is not a valid notebook: `banc init --update` replaces it.")
-
-
-def write_notebook(path: Path, notebook: Any) -> None:
-    write_whole(path, json.dumps(notebook, ensure_ascii=False, indent=1) + "\n")

@@ -1,29 +1,22 @@
-"""A run's folder: where it is, which questions it is graded against, and its copy of them."""
+"""A run's folder: where it is, and which question file it follows."""
 
-import hashlib
 import json
 import os
-from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from banc.calls.request import Contender
 from banc.errors import BancError
 from banc.files import VERSION, PathLike, digest, read_text, refusing_disk_faults, write_whole
 from banc.grading.registry import RULES
-from banc.grading.validation import validated
 from banc.options import ReportOptions
 from banc.project import Project
-from banc.question import FIELD_KEYS, Database, Image, Question
-from banc.questions.documents import Documents
+from banc.question import Question
 from banc.questions.load import default_file, load_questions, reload_questions
+from banc.runs.copies import AS_LAST_USED, AS_MEASURED, COPIES, copy_path, read_copy, relative, write_copy
 from banc.runs.journal import journal_files
 from banc.runs.jsonl import FORMAT, locked
 
-_AS_MEASURED = Path("questions-copy", "questions.json")
-_AS_LAST_USED = Path("questions-copy", "last-used.json")
 _BASELINES = "baseline.json"
 
 
@@ -34,14 +27,15 @@ class QuestionSet:
     table: str | None  # its name in banc.toml
     is_whole_file: bool  # as the file is now: not a part of it, and not a run's copy
     is_copy: bool = False
+    is_imposed: bool = False  # she named them to grade against, so they also count for rows measured from Python
 
 
 class _Link(NamedTuple):
-    """What run.json says that the run was measured from."""
+    """What run.json says of the question file."""
 
     file: Path | None
     table: str | None
-    is_whole_file: bool
+    is_followed: bool
     banc: str | None  # the version that measured it
 
 
@@ -51,20 +45,18 @@ def read_questions(project: Project, source: Any) -> QuestionSet:
     if isinstance(source, str | os.PathLike | None):
         return QuestionSet(questions, file, table, True)
     try:
-        return QuestionSet(
-            questions, file, table, file is not None and reload_questions(project, file, table) == questions
-        )
+        is_whole_file = file is not None and reload_questions(project, file, table) == questions
     except BancError:  # they were made from it in Python
-        return QuestionSet(questions, file, table, False)
+        is_whole_file = False
+    return QuestionSet(questions, file, table, is_whole_file)
 
 
 def run_folder(project: Project, out: PathLike | None, asked: QuestionSet) -> Path:
     """Gives the folder to measure into: by default, one for each question file, and one for lists given in Python."""
     if out:
-        refuse_other_questions(
-            project, _folder(project, out), asked, "Leave `out` (--out) empty, or name another folder."
-        )
-        return _folder(project, out)
+        folder = _folder(project, out)
+        refuse_other_questions(project, folder, asked, "Leave `out` (--out) empty, or name another folder.")
+        return folder
     if not asked.file or not asked.is_whole_file:
         return _folder(project, "results/scratch")
     usual, own = _folders_of(project, asked.file, asked.table)
@@ -76,16 +68,13 @@ def existing_run(project: Project, folder: PathLike | None, questions: Any = Non
     runs = all_runs(project)
     if not folder:
         name = questions if isinstance(questions, str | os.PathLike) else default_file(project)
-        usual, own = _folders_of(
-            project, project.resolve(name), str(name) if name in project.setting("questions") else None
-        )
+        table = str(name) if name in project.setting("questions") else None
+        usual, own = _folders_of(project, project.resolve(name), table)
         folder = own or (runs[0] if len(runs) == 1 else usual[0])
-    if not journal_files(path := _folder(project, folder)):
-        fix = (
-            f"name one of {', '.join(map(project.shown, runs[-10:]))}"
-            if runs
-            else "measure a model first, with `banc run`"
-        )
+    path = _folder(project, folder)
+    if not journal_files(path):
+        names = ", ".join(map(project.shown, runs[-10:]))
+        fix = f"name one of {names}" if runs else "measure a model first, or give your project's folder as `project`"
         raise BancError(f"{project.shown(path)} holds no run: {fix}.")
     return path
 
@@ -94,13 +83,17 @@ def all_runs(project: Project) -> list[Path]:
     return sorted({journal.parents[1] for journal in project.resolve("results").glob("*/answers/*.jsonl")})
 
 
-def run_questions(project: Project, folder: Path, *, as_measured: bool = False) -> QuestionSet:
-    """Gives the run's question file as it is now, if that shares a question with the run; or else the run's copy."""
-    if not (measured := _measured(folder)):  # journals gathered from elsewhere
-        return read_questions(project, None)
-    file, table, is_whole_file, measured_by = _link(folder)
-    is_followed = is_whole_file and not as_measured and (not table or table in project.setting("questions"))
-    if file and is_followed and file.is_file():
+def shared_questions(project: Project, folder: Path, *, as_measured: bool = False) -> QuestionSet | None:
+    """Gives the run's question file as it is now, if that shares a question with the run, or else the run's copy.
+
+    A run that was measured from Python alone has none, unless its last report was given some.
+    """
+    file, table, is_followed, measured_by = _link(folder)
+    last_used = [] if as_measured else read_copy(folder, AS_LAST_USED, file)
+    measured = read_copy(folder, AS_MEASURED, file) if is_followed else []
+    if not measured:
+        return QuestionSet(last_used, None, None, False, is_copy=True, is_imposed=True) if last_used else None
+    if file and file.is_file() and not as_measured and (not table or table in project.setting("questions")):
         try:
             questions = reload_questions(project, file, table)
             if {each.question for each in questions} & {each.question for each in measured}:
@@ -110,16 +103,15 @@ def run_questions(project: Project, folder: Path, *, as_measured: bool = False) 
             if measured_by == VERSION and not has_lost_a_base:
                 raise
             print(error)  # the run still opens, though its database is gone or an earlier version took this file
-    copy = measured if as_measured else read_copy(folder / _AS_LAST_USED) or measured
-    source = file if file and file.parent.is_dir() else None  # reviews stay beside the original
-    return QuestionSet([replace(question, source=source) for question in copy], file, table, False, True)
+    return QuestionSet(last_used or measured, file, table, False, is_copy=True)
 
 
 def refuse_other_questions(project: Project, folder: Path, asked: QuestionSet, fix: str) -> None:
-    """Refuses questions from another source than the run's, unless one of them is in the run."""
-    file, table, *_ = _link(folder)
-    is_same_source = table == asked.table and (table or file == asked.file)
-    if not is_same_source and not _share_one(_measured(folder), asked.questions):
+    """Refuses to mix a file with questions from elsewhere, unless one question is in both."""
+    file, table, is_followed, _banc = _link(folder)
+    is_same_file = is_followed and table == asked.table and (table or file == asked.file)
+    are_both_from_python = not is_followed and not asked.is_whole_file
+    if not (is_same_file or are_both_from_python or _holds_one_of(folder, asked.questions)):
         theirs, ours = (project.shown(path) if path else "a list" for path in (asked.file, file))
         raise BancError(
             f"{asked.table or theirs} shares no question with the run {project.shown(folder)}, "
@@ -127,31 +119,39 @@ def refuse_other_questions(project: Project, folder: Path, asked: QuestionSet, f
         )
 
 
-def keep_as_measured(folder: Path, asked: QuestionSet, contenders: list[Contender]) -> None:
-    """Writes the run's copy of the questions that are being asked, and where they come from."""
-    if not asked.is_whole_file and _link(folder)[:3] == (asked.file, asked.table, True):
-        return  # asking a few of the run's questions does not make them the whole run
-    path = asked.file and _relative(asked.file, folder)
-    link = {"format": FORMAT, "questions": path, "table": asked.table, "whole_file": asked.is_whole_file}
-    with locked(folder, "questions"), refusing_disk_faults(folder):
-        write_copy(_as_stored(asked, contenders), folder / _AS_MEASURED)
-        write_whole(folder / "run.json", json.dumps(link | {"banc": VERSION}) + "\n")
-        (folder / _AS_LAST_USED).unlink(missing_ok=True)
+def keep_as_measured(project: Project, folder: Path, asked: QuestionSet, are_columns_read: bool) -> str | None:
+    """Stores the questions that are being asked. Gives the name of their copy, or None if they are the run's file's."""
+    if asked.file and asked.is_whole_file:
+        link = {"format": FORMAT, "questions": relative(asked.file, folder), "table": asked.table, "whole_file": True}
+        with locked(folder, "questions"), refusing_disk_faults(folder):
+            write_copy(folder, _without_unused_columns(asked, are_columns_read), AS_MEASURED)
+            write_whole(folder / "run.json", json.dumps(link | {"banc": VERSION}) + "\n")
+            copy_path(folder, AS_LAST_USED).unlink(missing_ok=True)
+        return None
+    if not _link(folder).is_followed:
+        copy_path(folder, AS_LAST_USED).unlink(missing_ok=True)  # these questions come after those of the last report
+    elif shared := shared_questions(project, folder):
+        of_the_file = {(question.prompt, question.id): question for question in shared.questions}
+        if all(of_the_file.get((question.prompt, question.id)) == question for question in asked.questions):
+            return None  # asking a few of the file's questions does not make them the whole row
+    return write_copy(folder, asked.questions)
 
 
-def keep_as_last_used(folder: Path, used: QuestionSet, contenders: list[Contender]) -> None:
-    """Writes the questions as they are graded now, so that the folder gives the same scores wherever it is sent."""
-    before = read_copy(folder / _AS_LAST_USED) or _measured(folder)
-    held = {name for question in before for name in question.columns}  # opening a run removes nothing
-    if (questions := _as_stored(used, contenders, held)) != before:
-        write_copy(questions, folder / _AS_LAST_USED)
+def keep_as_last_used(folder: Path, used: QuestionSet, are_columns_read: bool) -> None:
+    """Stores the questions as they are graded now, so that the folder gives the same scores wherever it is sent."""
+    with locked(folder, "questions"):
+        before = read_copy(folder, AS_LAST_USED) or read_copy(folder, AS_MEASURED)
+        held = {name for question in before for name in question.columns}  # a report removes nothing
+        questions = _without_unused_columns(used, are_columns_read, held)
+        if questions != before:
+            write_copy(folder, questions, AS_LAST_USED)
 
 
-def _as_stored(asked: QuestionSet, contenders: list[Contender], held: Container[str] = ()) -> list[Question]:
+def _without_unused_columns(asked: QuestionSet, are_read: bool, held: set[str] | None = None) -> list[Question]:
     """Leaves out the analyst's unused columns, unless her code may read them or no file has them."""
-    is_read = any(each.by_id for each in contenders) or any(each.type not in RULES for each in asked.questions)
-    private = {name for name in asked.questions[0].unused_columns if name not in held}
-    if is_read or not (private and asked.is_whole_file):
+    has_her_rule = any(question.type not in RULES for question in asked.questions)
+    private = set(asked.questions[0].unused_columns) - (held or set())
+    if are_read or has_her_rule or not private or not asked.is_whole_file:
         return asked.questions
     return [
         replace(each, columns={name: value for name, value in each.columns.items() if name not in private})
@@ -163,44 +163,44 @@ def baseline_folders(project: Project, folder: Path, options: ReportOptions) -> 
     """Gives the baselines that are named, or else those that the run remembers and that still exist."""
     if options.baseline is None:
         names = json.loads(read_text(folder / _BASELINES)) if (folder / _BASELINES).exists() else []
-        paths = [path for name in names if (path := (folder / name).resolve()).is_dir()]
+        paths = [(folder / name).resolve() for name in names if (folder / name).is_dir()]
     else:
         paths = list(dict.fromkeys(project.resolve(name) for name in options.baseline if name.lower() != "none"))
         if paths == [folder]:
             raise BancError("A run cannot be its own baseline: measure again into a new folder, with --out.")
     others = [existing_run(project, path) for path in paths if path != folder]
     if options.max_drop is not None and not others:
-        raise BancError("max_drop needs an earlier run to compare with: name it as the baseline (--baseline).")
+        raise BancError(
+            "max_drop needs an earlier run to compare with: name it as the baseline (--baseline), "
+            "or drop the limit (--max-drop none)."
+        )
     return others
 
 
 def remember_baseline(project: Project, folder: Path, options: ReportOptions) -> None:
     if options.baseline is not None:
-        names = [_relative(path, folder) for path in baseline_folders(project, folder, options)]
+        names = [relative(path, folder) for path in baseline_folders(project, folder, options)]
         write_whole(folder / _BASELINES, json.dumps(names) + "\n")
 
 
-def _measured(folder: Path) -> list[Question]:
-    return read_copy(folder / _AS_MEASURED)
+def _holds_one_of(folder: Path, questions: list[Question]) -> bool:
+    """Whether the run has asked one of these questions. A run with no copy of its questions may be anyone's."""
 
+    def as_asked(some: list[Question]) -> set[object]:
+        return {(each.question, each.document_text, each.images) for each in some}
 
-def _share_one(measured: list[Question], questions: list[Question]) -> bool:
-    """Whether one question is asked in both. A run with no copy of its questions may be anyone's."""
-    first, second = (
-        {(each.question, each.document_text, each.images) for each in side} for side in (measured, questions)
-    )
-    return not measured or bool(first & second)
+    names = [path.stem for path in (folder / COPIES).glob("*.json") if path.stem != AS_LAST_USED]
+    return not names or any(as_asked(questions) & as_asked(read_copy(folder, name)) for name in names)
 
 
 def _folders_of(project: Project, file: Path, table: str | None) -> tuple[list[Path], Path | None]:
     """Gives the folders that this file's run may take, the plainest name first, and the one that it has, if any."""
     full = f"table/{table}" if table else project.shown(file)
     longer = full.replace("/", "-").replace(".", "-")
-    usual = [
-        project.resolve("results") / name
-        for name in (table or file.stem, longer, f"{longer}-{digest(table or file)[:6]}")
-    ]
-    own = (folder for folder in usual if (link := _link(folder)).table == table and (table or link.file == file))
+    names = table or file.stem, longer, f"{longer}-{digest(table or file)[:6]}"
+    usual = [project.resolve("results") / name for name in names]
+    links = {folder: _link(folder) for folder in usual}
+    own = (folder for folder, link in links.items() if link.table == table and (table or link.file == file))
     return usual, next(own, None)
 
 
@@ -216,97 +216,12 @@ def _link(folder: Path) -> _Link:
 def _is_free(folder: Path, asked: QuestionSet) -> bool:
     """Whether no other file has this run, unless it is these same questions under their former name."""
     file = _link(folder).file
-    return (file == asked.file or not (file and file.exists())) and _share_one(_measured(folder), asked.questions)
+    has_another_file = file is not None and file != asked.file and file.exists()
+    return not has_another_file and _holds_one_of(folder, asked.questions)
 
 
 def _folder(project: Project, name: PathLike) -> Path:
-    if (folder := project.resolve(name)).is_file():
+    folder = project.resolve(name)
+    if folder.is_file():
         raise BancError(f"{project.shown(folder)} is a file: name the run's folder, such as results/questions.")
     return folder
-
-
-def _relative(path: Path, folder: Path) -> str:
-    """Gives the path from the folder, so that a project can move. Windows has none from one drive to another."""
-    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
-
-
-# The copy gets passed around, so it needs nothing, and may name nothing, outside its folder.
-
-_SUFFIXES = {"image/png": "png", "image/jpeg": "jpg"}
-_KEPT = ("prompt", "columns", "answer_columns", "id_stated", "choix_implied", "quoted")
-
-
-def write_copy(questions: Sequence[Question], path: Path) -> None:
-    """Writes the questions, and each of their documents once. A database is named by its digest alone."""
-
-    @cache
-    def store(content: str | bytes, suffix: str) -> str:
-        data = content.encode() if isinstance(content, str) else content
-        name = f"{_digest(data)}.{suffix}"
-        if not (path.parent / name).exists():
-            write_whole(path.parent / name, data)
-        return name
-
-    lines = []
-    for question in questions:
-        record = {"keys": question.as_dict(), **{name: getattr(question, name) for name in _KEPT}}
-        record["database"] = question.database and question.database.digest
-        record["text"] = question.document_text and store(question.document_text, "txt")
-        record["images"] = [
-            {
-                "digest": image.digest,
-                "type": image.media_type,
-                "file": store(image.content, _SUFFIXES[image.media_type]),
-            }
-            for image in question.images
-        ]
-        lines.append(json.dumps(record, ensure_ascii=False))
-    write_whole(path, f'{{"format": {FORMAT}, "questions": [\n' + ",\n".join(lines) + "\n]}\n")
-
-
-def read_copy(path: Path) -> list[Question]:
-    """Gives the questions of a copy, or none if there is no copy. They were checked when it was written."""
-
-    @cache
-    def stored(name: str) -> bytes:
-        """A file is named by its content, so no name can bring in another file of this machine."""
-        content = path.with_name(name).read_bytes()
-        if _digest(content) != name[:32]:
-            raise BancError(f"{name} was altered")
-        return content
-
-    if not path.is_file():
-        return []
-    try:
-        copy = json.loads(path.read_bytes())
-        if isinstance(copy, list):  # format 1: a question file, with its documents under their own names
-            documents = Documents(path.parent)
-            return [documents.attach(validated(keys, RULES.get)[0]) for keys in copy]
-        if copy["format"] != FORMAT:
-            raise BancError("its format is not known to this version of banc, which may need an upgrade")
-        text = cache(lambda name: stored(name).decode())
-        return [_restored(record, stored, text) for record in copy["questions"]]
-    except (BancError, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        cause = error if isinstance(error, BancError) else getattr(error, "strerror", None) or "it is damaged"
-        raise BancError(
-            f"{path.name}, the run's copy of its questions, cannot be read ({str(cause).rstrip('.')}): "
-            f"restore the folder {path.parent.name}, or delete it and measure again, which reuses the answers."
-        ) from None
-
-
-def _restored(record: dict[str, Any], stored: Callable[[str], bytes], text: Callable[[str], str]) -> Question:
-    kept: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in record.items() if name in _KEPT
-    }
-    keys: dict[str, Any] = {key: record["keys"].get(key) for key in FIELD_KEYS}
-    return Question(
-        **keys,
-        **kept,
-        images=tuple(Image(str(each["digest"]), each["type"], stored(each["file"])) for each in record["images"]),
-        document_text=record["text"] and text(record["text"]),
-        database=Database(record["database"]) if record.get("database") else None,
-    )
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]

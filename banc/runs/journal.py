@@ -1,26 +1,29 @@
-"""Journals: every reply of a model, found again by what was asked. Each line stands alone."""
+"""Journals: every reply that was measured under a name, found again by what was asked. Each line stands alone."""
 
 import platform
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import get_args
 
-from banc.calls.protocol import FORMAT_1, PROVIDERS
 from banc.calls.reply import FAULTS, Fault, Reply, Status
 from banc.calls.request import Contender, Request
 from banc.errors import BancError
 from banc.files import digest
-from banc.runs.jsonl import FORMAT, Line, Record, appending, ends_whole, locked, now, read_lines
+from banc.runs.copies import AS_MEASURED, read_copy
+from banc.runs.jsonl import FORMAT, Record, appending, ends_whole, locked, now, read_lines
+from banc.runs.migration import Entry, implied_entries, upgraded
+from banc.runs.sample import Sample
 
 ANSWERS, JUDGEMENTS = "answers", "judge"
 Slot = tuple[str, int]  # a request's key, and the repeat
 
-_MACHINE = digest(platform.node())[:8]
+MACHINE = digest(platform.node())[:8]
+NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,12 @@ class Answer:
     at: datetime
     contender: Contender
     machine: str | None
-    is_sampled: bool  # only a sample of its measure was timed
+    is_second_try: bool  # it takes the place of an empty reply
 
 
-class LastUse(NamedTuple):
-    """How a name and its settings were last measured."""
+@dataclass(frozen=True)
+class Measure:
+    """How some settings were last measured, on one wording."""
 
     contender: Contender
     at: datetime
@@ -44,27 +48,31 @@ class LastUse(NamedTuple):
 
 @dataclass
 class Journal:
-    """All that one model at one address was asked, under any name, wording or settings."""
+    """All that one model at one address was asked under one name, in any wording and with any settings."""
 
     answers: dict[Slot, Answer] = field(default_factory=dict)
     warm_ups: list[Answer] = field(default_factory=list)
-    _uses: dict[object, LastUse] = field(default_factory=dict)
+    samples: list[tuple[datetime, Sample]] = field(default_factory=list)
+    forgotten_at: dict[str | None, datetime] = field(default_factory=dict)  # by wording
+    _measures: dict[object, Measure] = field(default_factory=dict)
 
-    def add(self, record: Record, contender: Contender, reply: Reply | None) -> None:
+    def add(self, record: Record, contender: Contender) -> None:
         """Takes in one line. Journals are merged in any order, so dates decide, and not positions."""
         kind, at = record["record"], datetime.fromisoformat(record["at"])
-        if reply:
-            answer = Answer(reply, at, contender, record.get("machine"), "sampled" in record)
+        if kind == "sample":
+            self.samples.append((at, Sample(**record["sample"])))
+            return
+        if kind == "forget":
+            self.forgotten_at[contender.prompt] = max(at, self.forgotten_at.get(contender.prompt, NEVER))
+            return
+        if kind not in ("start", "stop"):
+            answer = Answer(_reply(record["reply"]), at, contender, record.get("machine"), "second_try" in record)
             if kind == "warm-up":
                 self.warm_ups.append(answer)
-            elif reply.attempts or not reply.fault or reply.fault.kind == "question":  # else it was never sent
+            elif _was_sent(answer.reply):
                 slot = record["key"], int(record["repeat"])
                 self.answers[slot] = max(answer, self.answers.get(slot, answer), key=_rank)
-        use = LastUse(contender, at, int(record["repeats"]), _fault(record), kind != "stop")
-        key = contender.name, contender.prompt, contender.by_id, contender.variables, contender.key
-        if before := self._uses.get(key):
-            use = (use if at >= before.at else before)._replace(has_started=use.has_started or before.has_started)
-        self._uses[key] = use
+        self._add_measure(Measure(contender, at, int(record["repeats"]), _fault(record), kind != "stop"))
 
     def answer(self, key: str, repeat: int = 1) -> Answer | None:
         """Gives the stored answer to a request, or None when only errors are stored."""
@@ -72,23 +80,45 @@ class Journal:
         return stored if stored and stored.reply.is_answer else None
 
     @property
-    def uses(self) -> list[LastUse]:
-        """The names and settings under which this model was measured, the latest first."""
-        return sorted(self._uses.values(), key=lambda use: use.at, reverse=True)
+    def measures(self) -> list[Measure]:
+        """The latest comes first."""
+        return sorted(self._measures.values(), key=lambda measure: measure.at, reverse=True)
+
+    def _add_measure(self, measure: Measure) -> None:
+        contender = measure.contender
+        key = contender.key, contender.prompt, contender.questions, contender.by_id, contender.heir_to
+        before = self._measures.get(key, measure)
+        latest = measure if measure.at >= before.at else before
+        if not latest.has_started and (measure.has_started or before.has_started):
+            latest = replace(latest, has_started=True)
+        self._measures[key] = latest
+
+
+def _was_sent(reply: Reply) -> bool:
+    return bool(reply.attempts) or not reply.fault or reply.fault.kind == "question"
 
 
 def _rank(answer: Answer) -> tuple[bool, datetime]:
     """No error displaces an answer, but the one that proves its prompt to have been cut."""
-    return answer.reply.is_answer or (answer.reply.fault or Fault("")).code == "prompt_cut", answer.at
+    fault = answer.reply.fault
+    return answer.reply.is_answer or bool(fault and fault.code == "prompt_cut"), answer.at
 
 
 @dataclass
 class Journals:
-    by_model: dict[tuple[str, str], Journal] = field(default_factory=dict)
+    by_name: dict[tuple[str, str, str], Journal] = field(default_factory=dict)  # with the model and its address
     damaged: dict[Path, list[int]] = field(default_factory=dict)  # the numbers of the lines that cannot be read
 
     def of(self, contender: Contender) -> Journal:
-        return self.by_model.setdefault((contender.entry, contender.address), Journal())
+        key = contender.name, contender.entry, contender.address
+        if key not in self.by_name:
+            self.by_name[key] = Journal()
+        return self.by_name[key]
+
+    def of_its_model(self, contender: Contender) -> list[Journal]:
+        """Gives the journals of this model at this address, under every name."""
+        model = contender.entry, contender.address
+        return [journal for key, journal in self.by_name.items() if key[1:] == model]
 
 
 def journal_files(folder: Path, kind: str = ANSWERS) -> list[Path]:
@@ -98,22 +128,27 @@ def journal_files(folder: Path, kind: str = ANSWERS) -> list[Path]:
 def read_journals(folder: Path, kind: str = ANSWERS) -> Journals:
     """Reads all the journals of a run. A file's name does not matter, so copying journals into a folder merges them."""
     journals, settings = Journals(), None
+    entries: list[Entry] = []
     for path in journal_files(folder, kind):
-        for number, record in _upgraded(read_lines(path)):
+        for number, record in upgraded(read_lines(path)):
             record = record or {}
             try:
                 if record["contender"] != settings:
                     contender, settings = Contender(**record["contender"], target=None), record["contender"]
-                reply = None if record["record"] in ("start", "stop") else _reply(record["reply"])
-                journals.of(contender).add(record, contender, reply)
+                journals.of(contender).add(record, contender)
+                entries.append((record, contender))
             except (LookupError, TypeError, ValueError):
                 journals.damaged.setdefault(path, []).append(number)
+    if kind == ANSWERS:
+        for record, contender in implied_entries(entries, lambda: read_copy(folder, AS_MEASURED)):
+            journals.of(contender).add(record, contender)
     return journals
 
 
-def journal_name(contender: Contender) -> str:
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", contender.entry)[-60:].strip("-") or "model"
-    return f"{readable}-{digest(contender.entry, contender.address)[:8]}"
+def file_stem(name: str, address: str) -> str:
+    """Gives a name that any system takes for a file, and that two models never share."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", name)[-60:].strip("-") or "model"
+    return f"{readable}-{digest(name, address)[:8]}"
 
 
 class Writer:
@@ -125,34 +160,45 @@ class Writer:
         self.journal, self._append, self._repeats = journal, append, repeats
         self._by_prompt = {each.prompt: (each, _plain(each)) for each in contenders}
 
-    def note(self, kind: str, reply: Reply | None = None, fault: Fault | None = None) -> None:
-        """Stores a start, a warm-up with its reply, or a stop with its fault."""
+    def note(self, kind: str, **facts: Reply | Fault) -> None:
+        """Stores for each wording a `start`, a `warm-up` with its reply, a `stop` with its fault, or a `forget`."""
         for prompt in self._by_prompt:
-            self._write(prompt, {"record": kind} | ({"fault": _plain(fault)} if fault else {}), reply)
+            self._write(prompt, {"record": kind} | {name: _plain(fact) for name, fact in facts.items()})
 
-    def store(self, repeat: int, request: Request, reply: Reply) -> None:
+    def store_sample(self, prompt: str | None, sample: Sample) -> None:
+        self._write(prompt, {"record": "sample", "sample": vars(sample)})
+
+    def store(self, repeat: int, request: Request, reply: Reply, *, is_second_try: bool = False) -> None:
         """Stores an answer. The run's copy of the questions holds the rest of the request, such as a document."""
+        self._store(repeat, request, reply, is_second_try, {})
+
+    def store_reused(self, repeat: int, request: Request, answer: Answer) -> None:
+        """Stores under this name an answer that another name got, with its date."""
+        origin = {"at": answer.at.isoformat(timespec="microseconds"), "machine": answer.machine}
+        self._store(repeat, request, answer.reply, answer.is_second_try, origin)
+
+    def _store(self, repeat: int, request: Request, reply: Reply, is_second_try: bool, origin: Record) -> None:
         id_, prompt = (request.question.id, request.question.prompt) if request.question else (None, None)
         facts = {"record": "answer", "key": request.key, "repeat": repeat, "id": id_, "question": request.text}
-        self._write(prompt, facts, reply)
+        if is_second_try:
+            facts["second_try"] = True
+        self._write(prompt, facts | {"reply": _plain(reply)} | origin)
 
-    def _write(self, prompt: str | None, facts: Record, reply: Reply | None) -> None:
+    def _write(self, prompt: str | None, facts: Record) -> None:
         contender, settings = self._by_prompt[prompt]
-        record = {"format": FORMAT, "at": now(), **facts}
-        if reply:
-            record["reply"] = _plain(reply)
-        if contender.concurrency > 1:
-            record["sampled"] = True
-        record |= {"repeats": self._repeats, "machine": _MACHINE, "contender": settings}
+        record = {"format": FORMAT, "at": now(), "machine": MACHINE, **facts}
+        record |= {"repeats": self._repeats, "contender": settings}
         self._append(record)
-        self.journal.add(record, contender, reply)
+        self.journal.add(record, contender)
 
 
 @contextmanager
 def writing(folder: Path, contender: Contender, kind: str = ANSWERS) -> Iterator[Callable[[Record], None]]:
     """Locks this model's journal, and gives a function that appends to it. No two folders write files of one name."""
-    with locked(folder, f"{kind}-{journal_name(contender)}"):
-        prefix = f"{journal_name(contender)}-{digest(_MACHINE, folder)[:4]}"
+    stem = file_stem(contender.entry, contender.address)
+    waiting = f"Waiting for another job to finish with {contender.entry}, in the run {folder.name}."
+    with locked(folder, f"{kind}-{stem}", lambda: waiting):
+        prefix = f"{stem}-{digest(MACHINE, folder)[:4]}"
         own = (path for path in (folder / kind).glob(f"{prefix}*.jsonl") if ends_whole(path))
         with appending(next(own, folder / kind / f"{prefix}{secrets.token_hex(2)}.jsonl")) as append:
             yield append
@@ -160,10 +206,11 @@ def writing(folder: Path, contender: Contender, kind: str = ANSWERS) -> Iterator
 
 def _plain(value: Contender | Reply | Fault) -> Record:
     """Gives its fields as JSON values, less those that hold None, an empty list or an empty dict."""
+    fields = {name: getattr(value, name) for name in value.__dataclass_fields__ if name != "target"}
     return {
         name: _plain(held) if isinstance(held, Fault) else held
-        for name in value.__dataclass_fields__
-        if (held := getattr(value, name)) not in (None, [], {}) and name != "target"
+        for name, held in fields.items()
+        if held not in (None, [], {})
     }
 
 
@@ -181,53 +228,3 @@ def _fault(holder: Record) -> Fault | None:
     if holder["fault"]["code"] not in FAULTS:
         raise BancError("A journal of this run was written by a later version: upgrade banc.")
     return Fault(**holder["fault"])
-
-
-# Format 1, where a `settings` line speaks for the lines after it
-
-_SETTINGS = ("name", "model", "system", "max_tokens", "extra", "timeout_s", "pause_s", "price")
-
-
-def _upgraded(lines: Iterable[Line]) -> Iterator[Line]:
-    """Gives each line with its record in today's format, or with None when it is damaged."""
-    about: Record = {}
-    for number, record in lines:
-        try:
-            if record and record["format"] != FORMAT:
-                if record["record"] == "settings":
-                    about = {"contender": _contender(record), "repeats": record.get("repeats", 1)}
-                if not (changes := _changes(record)):
-                    continue
-                record = record | about | changes
-        except (LookupError, TypeError, AttributeError):
-            record = None
-        yield number, record
-
-
-def format_1_judgement_key(judge: Contender, question: str, reference: Any, rubric: list[str], answer: str) -> str:
-    return digest(judge.address, judge.model, judge.max_tokens, judge.extra, question, reference, rubric, answer)
-
-
-def _contender(settings: Record) -> Record:
-    prefix = settings["name"].partition(":")[0]
-    by_address = (name for name, provider in PROVIDERS.items() if provider.url == settings["url"])
-    provider = prefix if prefix in PROVIDERS else next(by_address, None)
-    kept = {name: settings[name] for name in _SETTINGS if name in settings}
-    return kept | {"address": settings["url"], "entry": settings["name"], "provider": provider}
-
-
-def _changes(record: Record) -> Record | None:
-    """Gives the fields that differ in today's format, or None for a line that it does without."""
-    kind = record["record"]
-    if kind == "document" or (kind == "warm-up" and not record["first"]) or (kind == "stop" and "reason" not in record):
-        return None
-    if kind == "settings":
-        return {"record": "start"}
-    if kind == "stop":
-        return {"fault": {"code": "format_1", "detail": record["reason"]}}
-    reply = dict(record["reply"])
-    reply.pop("request", None)
-    reply["departures"] = [FORMAT_1[sentence] for sentence in reply["departures"] if sentence in FORMAT_1]
-    if "error" in reply:
-        reply["fault"] = {"code": "format_1", "detail": reply.pop("error")}
-    return {"record": "answer", "repeat": 1, "reply": reply} if kind == "judgement" else {"reply": reply}

@@ -17,7 +17,7 @@ from banc.files import refusing_disk_faults
 from banc.message import _
 from banc.project import Project
 
-FORMAT = 2
+FORMAT = 3
 _SEAL = b', "crc": "'
 
 Record = dict[str, Any]
@@ -44,7 +44,7 @@ def _record(text: bytes) -> Record | None:
         return None
     if not isinstance(record, dict) or type(record.get("format")) is not int:
         return None
-    is_sealed = record["format"] == FORMAT or "crc" in record
+    is_sealed = record["format"] > 1 or "crc" in record
     return None if is_sealed and text != _sealed(text.rpartition(_SEAL)[0]) else record
 
 
@@ -66,14 +66,15 @@ def now() -> str:
 
 
 @contextmanager
-def locked(folder: Path, name: str) -> Iterator[None]:
-    """Holds the lock of this name in the folder, after waiting for any other process that has it."""
+def locked(folder: Path, name: str, waiting: Callable[[], str] | None = None) -> Iterator[None]:
+    """Holds the lock of this name in the folder. If another job keeps it for long, it prints what `waiting` gives."""
     lock = FileLock(folder / ".locks" / f"{name}.lock")
     with refusing_disk_faults(folder):
         try:
             lock.acquire(timeout=1)
         except Timeout:
-            print(f"Waiting for another run to finish with {name}, in {folder.name}.", flush=True)
+            if waiting:
+                print(waiting(), flush=True)
             lock.acquire()
     try:
         yield

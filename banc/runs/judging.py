@@ -1,23 +1,20 @@
-"""The judge of open questions: what it is asked, what its replies mean, and how far it can be trusted."""
+"""The judge of open questions: what it is asked, and what its replies mean."""
 
 import json
-import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from banc.calls.cost import repriced
-from banc.calls.models import current_price, find_contender, shares_address
+from banc.calls.cost import Price, repriced
+from banc.calls.models import find_contender, shares_address
 from banc.calls.protocol import describe
 from banc.calls.request import Contender, Request
 from banc.files import digest
-from banc.grading.rule import Verdict, rubric
-from banc.language import _, listed, money, number
+from banc.grading.rule import Rule, Verdict, rubric
+from banc.message import _, joined
 from banc.project import Project
 from banc.question import Question
-from banc.runs.journal import Answer, Journal, Journals, format_1_judgement_key
-
-if TYPE_CHECKING:
-    import pandas as pd
+from banc.runs.journal import Answer, Journal, Journals
+from banc.runs.migration import format_1_judgement_key
 
 _EMBEDDED_MAX_TOKENS = 256
 _REASON_CHARS = 300
@@ -43,6 +40,12 @@ Réponds par un objet JSON seul. Sa liste "criteria" compte un élément par cri
 "reason" justifie ton avis en une phrase, et "ok" vaut true si le critère est rempli, false sinon.
 {{"criteria": [{{"reason": "…", "ok": …}}, …]}}"""
 
+_NO_REFERENCE = "(aucune : juge sur les seuls critères)"
+_GIVES_THE_EXPECTED = (
+    "La réponse donne la réponse de référence, quelle qu'en soit la formulation, et n'en propose pas d'autre."
+)
+_DECLINES = "La réponse refuse de répondre ou dit ne pas savoir, et n'avance aucune réponse à la question."
+
 
 class Ungraded(NamedTuple):
     """Why an answer has no verdict."""
@@ -67,7 +70,7 @@ class Judge:
         text = _PROMPT.format(
             history=turns and f"Début de la conversation :\n{turns}\n",
             question=question.question,
-            reference=question.attendu,
+            reference=question.attendu or _NO_REFERENCE,
             criteria="\n".join(f"{number}. {criterion}" for number, criterion in enumerate(criteria, 1)),
             count=len(criteria),
             fence=digest(answer)[:12],
@@ -76,7 +79,7 @@ class Judge:
         return self.contender.ask(text, document=question.document_text, images=question.images)
 
     def stored(self, question: Question, answer: str) -> Answer | None:
-        former = format_1_judgement_key(self.contender, question.question, question.attendu, rubric(question), answer)
+        former = format_1_judgement_key(self.contender, question, answer)
         found = (self.journal.answers.get((key, 1)) for key in (self.request(question, answer).key, former))
         return max(filter(None, found), key=lambda stored: (_is_whole(stored), stored.at), default=None)
 
@@ -89,18 +92,16 @@ class Judge:
         if stored is None:
             return Ungraded.not_judged()
         if stored.reply.status == "error":
-            return Ungraded("judge_failed", f"{_('The call to the judge failed.')} {stored.reply.fault}")
+            cause = stored.reply.fault.message if stored.reply.fault else ""
+            return Ungraded("judge_failed", joined([_("The call to the judge failed."), cause]))
         if not _is_whole(stored):
             return Ungraded("judge_failed", _("The judge's reply was cut short. A rerun asks it again."))
         unreadable = Ungraded("judge_unreadable", _("The judge's reply could not be read."))
         return _read_verdict(stored.reply.text, rubric(question)) or unreadable
 
-    def summary(self, project: Project) -> dict[str, Any]:
+    def summary(self, price: Price) -> dict[str, Any]:
         """Gives its name, the number of its calls in this run, and what they cost."""
-        replies, price = (
-            [answer.reply for answer in self.journal.answers.values()],
-            current_price(project, self.contender),
-        )
+        replies = [answer.reply for answer in self.journal.answers.values()]
         given = [reply for reply in replies if reply.status != "error"]
         given = [repriced(self.contender, self.contender.ask(""), reply, price) for reply in given]
         costs = [reply.cost for reply in given]
@@ -117,6 +118,13 @@ class Judge:
         }
 
 
+def doubt_as_question(question: Question, rule: Rule) -> Question:
+    """Gives the open question that settles a rule's doubt: does the answer give the expected one, or decline?"""
+    if question.type == "abstention":
+        return replace(question, attendu=None, grille=[_DECLINES])
+    return replace(question, attendu=str(rule.shown(question)), grille=[_GIVES_THE_EXPECTED])
+
+
 def find_judge(
     project: Project, name: str, measured: Contender, base_url: str | None, concurrency: int | None
 ) -> Contender:
@@ -130,9 +138,11 @@ def find_judge(
 def counting_judge(journals: Journals) -> Judge | None:
     """Gives the judge last named, among those that ever replied: a misspelt one takes no verdict away."""
     ranked = []
-    for journal in journals.by_model.values():
+    for journal in journals.by_name.values():
         replied = {answer.contender.key for answer in journal.answers.values() if answer.reply.is_answer}
-        ranked += [(use.contender.key in replied, use.at, Judge(use.contender, journal)) for use in journal.uses]
+        ranked += [
+            (each.contender.key in replied, each.at, Judge(each.contender, journal)) for each in journal.measures
+        ]
     return max(ranked, key=lambda entry: entry[:2])[2] if ranked else None
 
 
@@ -154,81 +164,9 @@ def _read_verdict(text: str, criteria: list[str]) -> Verdict | None:
         for number, opinion in enumerate(opinions, 1)
         if not opinion["ok"]
     ]
-    reason = " ".join(failures) or _("The judge passed every criterion.")
+    reason = joined(failures) if failures else _("The judge passed every criterion.")
     return Verdict(ok=all(marks), reason=reason, parts=dict(zip(criteria, marks, strict=True)))
 
 
 def _printable(reason: object) -> str:
     return str(reason).encode(errors="replace").decode()[:_REASON_CHARS]
-
-
-# The judge's verdicts, set against those of a person
-
-MIN_REVIEWS = 10  # of right answers, and as many of wrong ones
-MIN_KAPPA = 0.6
-MAX_PASSED = 0.2  # of the wrong answers
-_STANDINGS = {  # messages
-    "unreadable": "Open questions rest on a judge, {judge}, that is unreadable: most of its replies gave no verdict.",
-    "unchecked": (
-        "Open questions rest on a judge, {judge}, that is unchecked: a person must mark {least} of its answers right "
-        "and {least} wrong."
-    ),
-    "unreliable": "Open questions rest on a judge, {judge}, that is unreliable.",
-    "reliable": "Open questions rest on a judge, {judge}, that is reliable.",
-}
-
-
-@dataclass(frozen=True)
-class JudgeCheck:
-    standing: str | None  # unreadable, unchecked, unreliable or reliable; None without a judge
-    note: str  # for the first screen
-    details: list[str]
-
-
-def check_judge(judge: dict[str, Any] | None, df: "pd.DataFrame") -> JudgeCheck:
-    """Sets the automatic verdicts against the reviews. `judge` is the summary of the run's judge."""
-    answers = df.drop_duplicates(["id", "answer"])
-    reviewed = answers[answers["reviewed"]]
-    counts = {"count": len(reviewed), "overturned": int((reviewed["ok"] != reviewed["automatic_ok"]).sum())}
-    overturned = _("Verdicts reviewed by a person: {count:,}, of which overturned: {overturned}.", **counts)
-    details = [overturned] if len(reviewed) else []
-    answers = answers[answers["judged"] & (answers["answer"] != "") & (answers["status"] != "refused")]
-    if answers.empty or not judge:
-        return JudgeCheck(None, "", details)
-
-    checked = answers[answers["reviewed"]].dropna(subset="automatic_ok")
-    by_person, by_judge = checked["ok"], checked["automatic_ok"]
-    right, wrong, passed, failed = (
-        int(marks.sum()) for marks in (by_person, ~by_person, by_judge & ~by_person, by_person & ~by_judge)
-    )
-    kappa = cohen_kappa(right - failed, passed, failed, wrong - passed)
-    unreadable, judged = int((answers["ungraded"] == "judge_unreadable").sum()), int(answers["automatic_ok"].count())
-    if unreadable > judged:
-        standing = "unreadable"
-    elif min(right, wrong) < MIN_REVIEWS:
-        standing = "unchecked"
-    else:
-        standing = "reliable" if kappa >= MIN_KAPPA and passed <= MAX_PASSED * wrong else "unreliable"
-    note = _(_STANDINGS[standing], judge=judge["name"], least=MIN_REVIEWS)
-    if len(checked):
-        mistakes = {"passed": passed, "wrong": wrong, "failed": failed, "right": right}
-        note += " " + _(
-            "Answers marked wrong that it passed: {passed} of {wrong}. "
-            "Answers marked right that it failed: {failed} of {right}.",
-            **mistakes,
-        )
-        details.append(_("Cohen's kappa is {kappa}, and must reach {least}.", kappa=number(kappa, 2), least=MIN_KAPPA))
-    work = {"calls": judge["calls"], "cost": money(judge["cost"], judge["currency"]), "judged": judged}
-    details.append(
-        _("Calls to the judge: {calls:,} (cost: {cost}, apart from the models'). Verdicts: {judged:,}.", **work)
-    )
-    if judge["departures"]:
-        details.append(_("The judge departed from the protocol: {notes}.", notes=listed(judge["departures"])))
-    return JudgeCheck(standing, note, details)
-
-
-def cohen_kappa(both_right: int, first_only: int, second_only: int, both_wrong: int) -> float:
-    """Gives the agreement beyond chance, which is undefined when both graders only ever gave the same verdict."""
-    first_right, second_right = both_right + first_only, both_right + second_only
-    scale = first_right * (first_only + both_wrong) + second_right * (second_only + both_wrong)
-    return 2 * (both_right * both_wrong - first_only * second_only) / scale if scale else math.nan

@@ -1,28 +1,37 @@
-"""Chooses the stored answers that make each row of a report, and those among them that give its waits."""
+"""Says which row an answer belongs to.
 
-from collections import Counter, defaultdict
+A row is a name, at an address, in one wording. It shows the answers that were stored under that name, by the latest
+settings that got one. Its questions are those of the run's file, or else those that it was last given in Python.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from banc.calls.keys import LOOPBACK
-from banc.calls.protocol import PROVIDERS
 from banc.calls.reply import Fault
 from banc.calls.request import Contender, Request
-from banc.files import digest
+from banc.errors import BancError
+from banc.files import PathLike, digest
 from banc.message import _
+from banc.project import Project, find_project
 from banc.question import Question
-from banc.runs.journal import Answer, Journal, Journals
+from banc.runs.copies import AS_MEASURED, read_copy
+from banc.runs.corrections import with_corrections
+from banc.runs.folder import QuestionSet, existing_run, shared_questions
+from banc.runs.journal import NEVER, Answer, Journal, Journals, Measure, Writer, read_journals, writing
+from banc.runs.sample import Sample, draw_sample, population
 
 
 @dataclass
 class Row:
-    """A contender in a run, with the questions of its wording."""
-
     contender: Contender
     journal: Journal
-    questions: list[Question]
+    all_wordings: list[Question]  # among which it has those of its own
     repeats_asked: int = 1
     stop: Fault | None = None
     name: str = ""  # with its server's, when another row has the same
@@ -31,11 +40,20 @@ class Row:
 
     @property
     def id(self) -> str:
-        return row_id(self.contender)
+        return digest(self.contender.name, self.contender.address, self.wording)[:8]
+
+    @property
+    def wording(self) -> str | None:
+        """A file of answers was not asked in any of the wordings, so it has one row for all."""
+        return None if self.contender.is_imported else self.contender.prompt
 
     @property
     def label(self) -> str:
-        return " · ".join(filter(None, [self.name, _wording(self.contender)]))
+        return f"{self.name} · {self.wording}" if self.wording else self.name
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        return [question for question in self.all_wordings if question.prompt == self.contender.prompt]
 
     @cached_property
     def requests(self) -> list[Request]:
@@ -44,14 +62,14 @@ class Row:
     @cached_property
     def has_answered(self) -> bool:
         """Whether it answered one of the questions. A function that raises has answered: it is no server's outage."""
-        stored = (self.journal.answers.get((request.key, 1)) for request in self.requests)
+        stored = (self.journal.answers.get((self.contender.request(each).key, 1)) for each in self.questions)
         return any(answer and (answer.reply.is_answer or not self.contender.is_server) for answer in stored)
 
     @cached_property
     def slots(self) -> list[tuple[int, Request, Answer | None]]:
         """Lists the requests and their answers, round after round. A round that got no answer is left out."""
         slots: list[tuple[int, Request, Answer | None]] = []
-        for repeat in range(1, 1001):
+        for repeat in count(1):
             answered = [request for request in self.requests if self.journal.answer(request.key, repeat)]
             if repeat > self.least_rounds and not answered:
                 break
@@ -60,13 +78,36 @@ class Row:
         return slots
 
     @property
+    def stored_sample(self) -> Sample | None:
+        """The sample that was drawn from these very requests."""
+        drawn_from = population(request.key for request in self.requests)
+        return next((sample for sample in self._samples if sample.drawn_from == drawn_from), None)
+
+    @property
+    def sample(self) -> Sample | None:
+        """The sample that gives its waits, or None when all its answers do, as they were all asked alone."""
+        first_round = [self.journal.answer(request.key) for request in self.requests]
+        is_all_alone = all(answer.reply.alone for answer in first_round if answer)
+        is_going_parallel = self.contender.concurrency > 1 and not all(first_round)
+        if is_all_alone and not is_going_parallel:
+            return None
+        keys = {request.key for request in self.requests}
+        before_an_edit = (sample for sample in self._samples if keys.intersection(sample.timed))
+        return self.stored_sample or next(before_an_edit, None) or draw_sample(self.requests)
+
+    @property
+    def _samples(self) -> list[Sample]:
+        return [sample for _at, sample in sorted(self.journal.samples, key=lambda pair: pair[0], reverse=True)]
+
+    @property
     def is_priced_as_alias(self) -> bool:
         """Whether its cost is the list price of an alias that the server did not resolve."""
         return any(price.get("of_alias") for price in self.prices)
 
     @property
     def repeats(self) -> int:
-        return self.slots[-1][0]
+        last_repeat, _request, _answer = self.slots[-1]
+        return last_repeat
 
     @property
     def cold_start_s(self) -> float | None:
@@ -81,135 +122,152 @@ class Row:
         return None if is_complete or not self.stop else self.stop.message
 
 
-def row_id(contender: Contender) -> str:
-    return digest(contender.name, contender.address, _wording(contender))[:8]
+def read_rows(project: Project, folder: Path) -> dict[str, Row]:
+    return run_rows(folder, read_journals(folder), shared_questions(project, folder))
 
 
-def _wording(contender: Contender) -> str | None:
-    """A file of answers was not asked in any of the wordings, so it has one row for all."""
-    return None if contender.is_imported else contender.prompt
+def run_rows(folder: Path, journals: Journals, shared: QuestionSet | None) -> dict[str, Row]:
+    """Gives the rows by id. `shared` are the questions of the run's file, if it has one."""
+    measures = _without_old_code([measure for measure in standing_measures(journals) if _has_begun(journals, measure)])
+    own = _own_questions(folder, measures, shared)
+    wordings_by_name = defaultdict(set)
+    for measure in measures:
+        wordings_by_name[measure.contender.name, measure.contender.address].add(measure.contender.prompt)
 
+    candidates = defaultdict(list)
+    for measure in measures:
+        contender, journal = measure.contender, journals.of(measure.contender)
+        for questions in _question_lists(contender, own, shared):
+            offered = wordings(questions)
+            # A model whose wordings are all gone has yet to be asked the new ones.
+            has_lost_them_all = wordings_by_name[contender.name, contender.address].isdisjoint(offered)
+            for prompt in offered:
+                is_forgotten = journal.forgotten_at.get(prompt, NEVER) > measure.at
+                if (prompt == contender.prompt or has_lost_them_all) and not is_forgotten:
+                    row = Row(replace(contender, prompt=prompt), journal, questions, measure.repeats, measure.stop)
+                    candidates[row.id].append(row)
 
-def wordings(questions: list[Question]) -> dict[str | None, list[Question]]:
-    by_prompt = defaultdict(list)
-    for question in questions:
-        by_prompt[question.prompt].append(question)
-    return dict(by_prompt)
-
-
-def counting_rows(journals: Journals, questions: list[Question]) -> dict[str, Row]:
-    """Gives the rows by id. Under one name, at one address, the latest settings that got an answer count."""
-    by_prompt, candidates = wordings(questions), defaultdict(list)
-    uses = [(use, journal) for journal in journals.by_model.values() for use in journal.uses if use.has_started]
-    current = {
-        (use.contender.name, use.contender.address) for use, _journal in uses if use.contender.prompt in by_prompt
-    }
-    for use, journal in sorted(uses, key=lambda pair: pair[0].at, reverse=True):
-        if use.contender.is_server and not (journal.warm_ups or journal.answers):
-            continue
-        # A model whose wordings are all gone has yet to be asked the new ones.
-        is_current = (use.contender.name, use.contender.address) in current
-        for prompt, asked in by_prompt.items():
-            if prompt == use.contender.prompt or not is_current:
-                row = Row(replace(use.contender, prompt=prompt), journal, asked, use.repeats, use.stop)
-                candidates[row.id].append(row)
     rows = [next((row for row in tried if row.has_answered), tried[0]) for tried in candidates.values()]
     for row in rows:
-        row.name = name_among(row.contender, rows)
-    order = list(by_prompt)
-    return {row.id: row for row in sorted(rows, key=lambda row: (row.name, order.index(row.contender.prompt)))}
+        row.name = name_among(row.contender, (each.contender for each in rows))
+    rows.sort(key=lambda row: (row.name, wordings(row.all_wordings).index(row.contender.prompt)))
+    return {row.id: row for row in rows}
+
+
+def wordings(questions: list[Question]) -> list[str | None]:
+    return list(dict.fromkeys(question.prompt for question in questions))
+
+
+def standing_measures(journals: Journals) -> list[Measure]:
+    """Gives the measures that she has not asked to forget, the latest first."""
+    measures = [
+        measure
+        for journal in journals.by_name.values()
+        for measure in journal.measures
+        if measure.at > journal.forgotten_at.get(measure.contender.prompt, NEVER)
+    ]
+    return sorted(measures, key=lambda measure: measure.at, reverse=True)
+
+
+def _has_begun(journals: Journals, measure: Measure) -> bool:
+    """A server that answered nothing, not even the warm-up, leaves no row."""
+    journal = journals.of(measure.contender)
+    return measure.has_started and bool(journal.warm_ups or journal.answers or not measure.contender.is_server)
+
+
+def _without_old_code(measures: list[Measure]) -> list[Measure]:
+    """Under one name, only the latest version of a function counts, so that old code is never compared with new."""
+    latest: dict[str, str | None] = {}
+    for measure in measures:
+        if measure.contender.is_function:
+            latest.setdefault(measure.contender.name, measure.contender.version)
+    return [
+        measure
+        for measure in measures
+        if not measure.contender.is_function or measure.contender.version == latest[measure.contender.name]
+    ]
+
+
+def _own_questions(folder: Path, measures: list[Measure], shared: QuestionSet | None) -> dict[str, list[Question]]:
+    """Gives the questions that came from Python, by the name of their copy, with the latest expected answers."""
+    names = [_copy_name(measure.contender, shared) for measure in measures]
+    copies = {name: read_copy(folder, name) for name in dict.fromkeys(names) if name}
+    latest_first = [shared.questions, *copies.values()] if shared else list(copies.values())
+    return dict(zip(copies, with_corrections(list(copies.values()), latest_first), strict=True))
+
+
+def _copy_name(contender: Contender, shared: QuestionSet | None) -> str | None:
+    """Before format 3, all the rows of a run from Python had the copy that is now a file's."""
+    follows_a_file = shared is not None and not shared.is_imposed
+    return contender.questions or (None if follows_a_file else AS_MEASURED)
+
+
+def _question_lists(
+    contender: Contender, own: dict[str, list[Question]], shared: QuestionSet | None
+) -> Iterator[list[Question]]:
+    """Gives the questions that a measure may be shown on. It takes the first that it has answered."""
+    its_own = own.get(contender.questions or "") or (own.get(AS_MEASURED) if not shared else None)
+    if shared and (shared.is_imposed or not its_own):
+        yield shared.questions
+    if its_own:
+        yield its_own
+
+
+def name_among(contender: Contender, others: Iterable[Contender]) -> str:
+    """Gives its name, with its server's when another bears the same name at another address."""
+    name, address = contender.name, contender.address
+    addresses = {other.address for other in others if other.name == name} - {address}
+    if not addresses:
+        return name
+    host = urlsplit(address).netloc
+    tells_apart = host and all(urlsplit(other).netloc != host for other in addresses)
+    return f"{name} @ {host if tells_apart else address}"
 
 
 def silent_models(journals: Journals, rows: list[Row]) -> dict[str, str]:
-    """Gives, by name, why each model that was tried and has no row did not answer."""
-    with_a_row = {(row.contender.name, row.contender.address) for row in rows}
-    return {
-        name_among(use.contender, rows): use.stop.message if use.stop else _("Not asked yet.")
-        for journal in journals.by_model.values()
-        for use in reversed(journal.uses)
-        if (use.contender.name, use.contender.address) not in with_a_row
-    }
+    """Gives, by name, why each model that was tried and never got going did not answer."""
+    measures = standing_measures(journals)
+    begun = {(each.contender.name, each.contender.address) for each in measures if _has_begun(journals, each)}
+    silent: dict[str, str] = {}
+    for measure in measures:
+        if (measure.contender.name, measure.contender.address) not in begun:
+            name = name_among(measure.contender, (row.contender for row in rows))
+            silent.setdefault(name, measure.stop.message if measure.stop else _("Not asked yet."))
+    return silent
 
 
-def name_among(contender: Contender, rows: list[Row]) -> str:
-    """Gives its name, with its server's when a row bears the same name at another address."""
-    name, address = contender.name, contender.address
-    others = {row.contender.address for row in rows if row.contender.name == name} - {address}
-    host = urlsplit(address).netloc
-    tells_apart = host and all(urlsplit(other).netloc != host for other in others)
-    return f"{name} @ {host if tells_apart else address}" if others else name
+def outdated_warnings(rows: Iterable[Row]) -> list[str]:
+    """Gives a sentence for each row whose answers are all to a wording that the file no longer has."""
+    return [
+        _(
+            "{model} has not been asked the present wording of the questions. Measure it again; or, to compare two "
+            'wordings, name both in banc.toml: question.v1 = "…" and question.v2 = "…".',
+            model=row.label,
+        )
+        for row in rows
+        if not row.has_answered and any(answer.reply.is_answer for answer in row.journal.answers.values())
+    ]
 
 
-# The waits come from a sample that stands for all the questions, asked with the server to itself
-
-SAMPLED_BY_CATEGORY, FEWEST_SAMPLED, MOST_SAMPLED = 10, 30, 150
-_FOR_A_POINT = 5  # the timed questions that a small category needs for its own point in the plots
-
-
-def timed_sample(questions: list[Question]) -> set[str]:
-    """Gives the ids to ask alone: a sample in which each category has its true share, and a few more of small ones.
-
-    They are drawn by digest, so they are the same for every model, whatever the order of the file.
-    """
-    places = _places(sorted(questions, key=lambda question: digest(question.id)))
-    count = max(FEWEST_SAMPLED, sum(rank < SAMPLED_BY_CATEGORY for rank, _depth in places.values()))
-    sample = sorted(places, key=lambda id_: places[id_][1])[: min(MOST_SAMPLED, count)]
-    firsts = sorted((id_ for id_ in places if places[id_][0] < _FOR_A_POINT), key=places.__getitem__)
-    return {*sample, *firsts[:MOST_SAMPLED]}
-
-
-def timed_ids(row: Row) -> set[str] | None:
-    """Gives the most answers asked alone in which each category has its true share. None if all were asked so."""
-    first = {request.question.id: answer for repeat, request, answer in row.slots if repeat == 1 and request.question}
-    if not any(answer and answer.contender.concurrency > 1 for answer in first.values()):
-        return None
-    others = {id_ for id_, answer in first.items() if not (answer and answer.reply.alone)}
-    # A category with no such answer, as one that was added since, can have no share.
-    reached = {question.categorie for question in row.questions if question.id not in others}
-    kept = [question for question in row.questions if question.categorie in reached]
-    places = _places(sorted(kept, key=lambda question: (question.id in others, digest(question.id))))
-    end = min((places[id_][1] for id_ in others & places.keys()), default=1)
-    return {id_ for id_, (_rank, depth) in places.items() if depth <= end}
-
-
-def _places(questions: list[Question]) -> dict[str, tuple[int, float]]:
-    """Gives, by id, each question's rank in its category, and that rank as a share of the category."""
-    sizes, seen = Counter(question.categorie for question in questions), Counter[str]()
-    places = {}
-    for question in questions:
-        rank = seen[question.categorie]
-        places[question.id] = rank, (rank + 0.5) / sizes[question.categorie]
-        seen[question.categorie] += 1
-    return places
-
-
-def crowded_answers(journals: list[Journal]) -> set[int]:
-    """Gives the `id()` of each answer that was timed while another job of the run was calling the same server."""
-    calls = defaultdict(list)
-    for number, journal in enumerate(journals):
-        servers: dict[str | None, object] = {}
-        for answer in journal.answers.values():
-            if answer.machine not in servers:
-                servers[answer.machine] = _server(answer)
-            if servers[answer.machine] and answer.reply.latency_s:
-                end = answer.at.timestamp()
-                calls[servers[answer.machine]].append((end - answer.reply.latency_s, end, number, id(answer)))
-    crowded = set()
-    for at_one_server in calls.values():
-        in_flight: list[tuple[float, int, int]] = []
-        for start, end, number, answer_id in sorted(at_one_server):
-            in_flight = [call for call in in_flight if call[0] > start]
-            if others := [other_id for _, other_number, other_id in in_flight if other_number != number]:
-                crowded.update([answer_id, *others])
-            in_flight.append((end, number, answer_id))
-    return crowded
-
-
-def _server(answer: Answer) -> object:
-    """Names the server that gave an answer. Gives None where sharing changes nothing, as at a hosted provider."""
-    contender, address = answer.contender, urlsplit(answer.contender.address)
-    provider = PROVIDERS.get(contender.provider or "")
-    if not answer.machine or (not provider.self_hosted if provider else not address.netloc):
-        return None
-    is_on_this_machine = not address.netloc or address.hostname in LOOPBACK
-    return (answer.machine, address.netloc.rpartition(":")[2]) if is_on_this_machine else address.netloc
+def forget(name: str, folder: PathLike | None = None, *, project: PathLike | None = None) -> None:
+    """Takes a row out of a run, or all the wordings of a name. Measuring it again brings it back, with its answers."""
+    found = find_project(project)
+    path = existing_run(found, folder)
+    journals = read_journals(path)
+    rows = list(run_rows(path, journals, shared_questions(found, path)).values())
+    shown = [row.contender for row in rows]
+    tried = [measure.contender for measure in standing_measures(journals)]
+    if name in {row.label for row in rows if row.wording}:
+        forgotten = [row.contender for row in rows if row.label == name]
+        forgotten += [each for each in tried if f"{name_among(each, shown)} · {each.prompt}" == name]
+    else:
+        names = {name_among(each, shown) for each in tried}
+        if name not in names and name not in {each.name for each in tried}:
+            held = ", ".join(sorted(names | {row.label for row in rows})) or "no row"
+            raise BancError(f"{name!r} is not in the run {found.shown(path)}, which holds {held}.")
+        forgotten = [each for each in tried if name_among(each, shown) == name]
+        forgotten = forgotten or [each for each in tried if each.name == name]
+    for contender in forgotten:
+        with writing(path, contender) as append:
+            Writer(append, Journal(), [contender]).note("forget")
+    print(f"{name} is out of {found.shown(path)}. Its answers stay stored. Write the report again to leave it out.")
