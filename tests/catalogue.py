@@ -8,12 +8,12 @@ from babel.messages.catalog import Catalog
 from babel.messages.extract import extract
 from babel.messages.pofile import read_po, write_po
 
-from banc.language import CATALOGUES
+from banc.report.language import CATALOGUES
 
 ROOT = CATALOGUES.parents[1]
 FRENCH = CATALOGUES / "fr.po"
-MARKERS = {"_": 1, "tr": 1, "ngettext": 2}  # how many of their arguments are messages
-TABLE_MARK = "# messages"  # ends the first line of a dict whose values go through `_` when they are shown
+MARKERS = {"_": 1, "tr": 2, "ngettext": 2}  # how many of their arguments may be messages
+TABLE_MARK = "# messages"  # ends the first line of a dict whose values are translated when they are shown
 RENDERED_NOTEBOOKS = ("report", "load")
 
 
@@ -38,7 +38,7 @@ def _marked(source):
     """Babel's own reader misses the calls inside an f-string."""
     calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
     for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
-        texts = call.args[: MARKERS.get(getattr(call.func, "id", None), 0)]
+        texts = call.args[: MARKERS.get(getattr(call.func, "id", None) or getattr(call.func, "attr", None), 0)]
         if texts and all(isinstance(text, ast.Constant) for text in texts):
             yield texts[0].value if len(texts) == 1 else tuple(text.value for text in texts)
 

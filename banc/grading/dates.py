@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
-from banc import language
 from banc.errors import BancError
 from banc.grading.commitment import decide
 from banc.grading.mentions import Mention, Reader
 from banc.grading.rule import Rule, Verdict, excerpt
 from banc.grading.typography import blanked, plain
 from banc.grading.vocabulary import SPELLED, spelled_value
+from banc.message import filled
 from banc.question import Question
 
 _MONTHS = (
@@ -116,7 +116,7 @@ def _grade(question: Question, answer: str) -> Verdict:
 
 
 def _shown(question: Question) -> str:
-    return language.day(date.fromisoformat(question.attendu))
+    return filled("{day}", day=date.fromisoformat(question.attendu))
 
 
 DATE = Rule("date", lambda question: (), _grade, lambda question: question.attendu, shown=_shown)

@@ -1,34 +1,68 @@
-"""Shows single answers: the grid that opens on each question, and the verdicts that changed since a baseline."""
+"""Lays out single answers: the grid that opens on each question, and the verdicts that changed since a baseline."""
 
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import pandas as pd
 
 from banc.grading.registry import rule_for
-from banc.language import clipped, number
+from banc.message import as_text
 from banc.question import Question
-from banc.report.display import heading, publish, show, styled, title, written
-from banc.report.page import template
-from banc.runs.decision import Decision
+from banc.report.page import render
+from banc.report.tables import title
+from banc.report.wording import WordedDecision
+from banc.runs.results import Run
 from banc.stats import each_row, shares
 
-MAX_QUESTIONS, MAX_PRINTED, MAX_CHANGES = 200, 60, 40
+MAX_QUESTIONS, MAX_PRINTED = 200, 60  # in the grid
+CHANGES_IN_SIGHT, MAX_CHANGES = 3, 200  # of one model; the others are folded, and past the most they are only named
+_SHORT_NAME_CHARS = 12  # longer names do not fit above the grid's columns
 
 
-def described(questions: list[Question], ids: Iterable[str]) -> pd.DataFrame:
-    """Give, by id, each question's `wordings`, its expected answer for a reader, and what sets it apart.
+@dataclass(frozen=True)
+class Entry:
+    """A question, as a reader sees it."""
 
-    That is its documents' names, then the cells that fill its prompt, or else its text.
-    """
-    by_id = pd.Series(questions, [question.id for question in questions]).loc[list(ids)].groupby(level=0).agg(list)
-    firsts = [wordings[0] for wordings in by_id]
+    id: str
+    group: str
+    title: str  # what sets it apart: its documents' names, then the cells that fill its prompt, or else its text
+    attendu: str
+    wordings: list[tuple[Question, list[str]]]  # each with the models that were asked it
+
+
+def described(decision: WordedDecision, ids: Collection[str]) -> dict[str, Entry]:
+    rows = decision.rows[decision.rows["id"].isin(ids)]
+    wordings, groups = _wordings(decision.run, rows), rows.groupby("id")["group"].first()
+    firsts = [asked[0][0] for asked in wordings.values()]
     texts = pd.Series([" · ".join(first.quoted) or first.question for first in firsts])
     texts = texts.groupby([first.categorie for first in firsts]).transform(_without_shared_start)
-    return by_id.to_frame("wordings").assign(
-        attendu=[rule_for(first.type).shown(first) for first in firsts],
-        question=[" · ".join([*first.document_names, text]) for first, text in zip(firsts, texts, strict=True)],
-    )
+    return {
+        id_: Entry(
+            id_,
+            groups[id_],
+            " · ".join([*first.document_names, text]),
+            decision.language.translated(rule_for(first.type, decision.run.project).shown(first)),
+            wordings[id_],
+        )
+        for id_, first, text in zip(wordings, firsts, texts, strict=True)
+    }
+
+
+def asked_questions(run: Run) -> dict[tuple[str, str], Question]:
+    """Give, by contender and id, the question as that row was asked it."""
+    return {(row_id, question.id): question for row_id, row in run.contenders.items() for question in row.questions}
+
+
+def _wordings(run: Run, rows: pd.DataFrame) -> dict[str, list[tuple[Question, list[str]]]]:
+    own, of_run = asked_questions(run), {question.id: question for question in run.questions}
+    by_id: dict[str, dict[str, tuple[Question, list[str]]]] = defaultdict(dict)
+    for line in each_row(rows[["model", "contender", "id"]].drop_duplicates(["model", "id"])):
+        question = own.get((line.contender, line.id)) or of_run[line.id]
+        _question, models = by_id[line.id].setdefault(as_text([question.historique, question.question]), (question, []))
+        models.append(line.model)
+    return {id_: list(wordings.values()) for id_, wordings in by_id.items()}
 
 
 def _without_shared_start(texts: "pd.Series[str]") -> "pd.Series[str]":
@@ -37,47 +71,86 @@ def _without_shared_start(texts: "pd.Series[str]") -> "pd.Series[str]":
     return "…" + texts.str[start:] if start > 30 and texts.nunique() > 1 and texts.str.len().max() > 80 else texts
 
 
-def show_changes(changes: pd.DataFrame, questions: list[Question]) -> None:
-    """Show a table for each kind of change, whose ids lead to the grid. Only what broke is unfolded, and printed."""
-    about = described(questions, changes["id"].unique())
-    for change, moved in changes.groupby("change"):
-        table = moved[["model", "id"]].join(about[["question", "attendu"]], on="id")
-        table = table.join(moved[["answer_before", "answer", "reason"]]).map(clipped, most_chars=240)
-        links = {title("id"): '<a href="#question-{0}">{0}</a>'}
-        caption = f"{title(str(change))} ({number(len(table))})"
-        if change == "broke":
-            heading(caption, level=3)
-        show(styled(written(table), links), "changes", "" if change == "broke" else caption, MAX_CHANGES)
+def changes(decision: WordedDecision) -> tuple[str, str]:
+    """Give the markup and the text of what changed, by kind, then from the model that fell most."""
+    if not decision.baseline:
+        return "", ""
+    language, moved = decision.language, decision.baseline.by_question
+    entries = described(decision, moved["id"])
+    is_news = [
+        line.answer_before.strip().casefold() not in _spellings(line.attendu, entries[line.id])
+        for line in each_row(moved)
+    ]
+    reasons = [language.translated(reason) for reason in moved["reason"]]
+    moved = moved.assign(answer_before=moved["answer_before"].where(is_news, ""), reason=reasons)
+    kinds = [
+        {
+            "code": change,
+            "title": title(str(change), language),
+            "count": len(of_kind),
+            "by_model": {model: each_row(own) for model, own in of_kind.groupby("model", sort=False)},
+        }
+        for change, of_kind in moved.groupby("change", observed=True)
+    ]
+    markup = render(
+        "changes.html.j2", language, kinds=kinds, entries=entries, in_sight=CHANGES_IN_SIGHT, most=MAX_CHANGES
+    )
+    return markup, moved[["change", "model", "id"]].to_csv(sep="\t", index=False, lineterminator="\n")
 
 
-def show_grid(decision: Decision, questions: list[Question]) -> None:
-    """Show the most disputed questions with every answer, and for paper, the wrong answers of the first two models."""
+def _spellings(expected: object, entry: Entry) -> set[str]:
+    """Give the texts in which an answer says no more than the expected one."""
+    values = expected if isinstance(expected, list) and entry.wordings[0][0].type == "contient" else [expected]
+    return {as_text(value).casefold() for value in [entry.attendu, *values]}
+
+
+def grid(decision: WordedDecision) -> tuple[str, str]:
+    """Give the most disputed questions with every answer, and for paper, the wrong answers of the first two models."""
     rows = decision.rows
     marks = shares(rows.assign(case=rows["id"]))
     mean, leaders = marks.mean(axis="columns"), marks.iloc[:, :2]
     interest = pd.DataFrame({"agreement": (mean - 0.5).abs().round(9), "mean": mean})
-    shown = interest.sort_values(["agreement", "mean"]).index[:MAX_QUESTIONS]
-    if decision.baseline:
-        changed = decision.baseline.by_question.groupby("change").head(MAX_CHANGES)["id"]
-        shown = shown.append(pd.Index(changed)).unique()
+    shown = list(interest.sort_values(["agreement", "mean"]).index[:MAX_QUESTIONS])
+    if decision.baseline:  # the changes that are in sight lead here
+        linked = decision.baseline.by_question.groupby(["change", "model"], observed=True).head(CHANGES_IN_SIGHT)
+        shown = list(dict.fromkeys([*shown, *linked["id"]]))
     wrong = leaders[(leaders < 1).any(axis="columns")].sort_values(list(leaders.columns)).index
-    about = described(questions, {*shown, *wrong[:MAX_PRINTED]})
+    entries = described(decision, {*shown, *wrong[:MAX_PRINTED]})
 
     # Repeats of one answer share a line.
-    rows = rows[rows["id"].isin(about.index)]
-    same = ["id", "model", "answer", "reason"]
-    rows = rows.assign(
+    rows, same = rows[rows["id"].isin(entries)].fillna({"answer": ""}), ["id", "model", "answer", "reason"]
+    rows = rows[[*same, "doubtful", "reviewed"]].assign(
         times=rows.groupby(same)["id"].transform("size"),
         verdict=rows["ok"].map({True: "right", False: "wrong"}).fillna("none"),
     )
-    about["answers"] = pd.Series(each_row(unique := rows.drop_duplicates(same))).groupby(unique["id"].array).agg(list)
-    about = about.assign(group=rows.groupby("id")["group"].first(), id=about.index)
-    markup = template("grid.html.j2").render(
-        shown=each_row(about.loc[shown]),
-        printed=each_row(about.loc[wrong[:MAX_PRINTED]]),
+    answers = defaultdict(list)
+    for line in each_row(rows.drop_duplicates(same)):
+        answers[line.id].append(line)
+    models = list(marks.columns)
+    markup = render(
+        "grid.html.j2",
+        decision.language,
+        shown=[entries[id_] for id_ in shown],
+        printed=[entries[id_] for id_ in wrong[:MAX_PRINTED]],
+        answers=answers,
         marks=marks.loc[shown].to_dict("index"),
-        models=list(marks),
+        models=models,
+        is_numbered=len(models) > 5 or max(map(len, models)) > _SHORT_NAME_CHARS,
+        legend=_legend(decision, rows, marks.loc[shown]),
         total=len(marks),
         wrong_count=len(wrong),
     )
-    publish(markup, marks.loc[shown].round(2).to_csv(sep="\t", lineterminator="\n"))
+    return markup, marks.loc[shown].round(2).to_csv(sep="\t", lineterminator="\n")
+
+
+def _legend(decision: WordedDecision, rows: pd.DataFrame, marks: pd.DataFrame) -> str:
+    """Explain the signs that the grid holds."""
+    tr = decision.language.tr
+    is_used = {
+        tr("✓ right, ✗ wrong"): True,
+        tr("± right on some repeats"): ((marks > 0) & (marks < 1)).any(axis=None),
+        tr("– not graded"): marks.isna().any(axis=None),
+        tr("? doubtful"): rows["doubtful"].any(),
+        tr("✎ verdict given by a person"): rows["reviewed"].any(),
+    }
+    return ", ".join(sign for sign in is_used if is_used[sign]) + "."

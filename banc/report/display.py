@@ -1,195 +1,119 @@
-"""Shows paragraphs and tables in a notebook, in the reader's language. Text stays text: no markup, link or formula."""
+"""Shows paragraphs, tables and figures in a notebook. Text stays text: it gives no markup, link or formula."""
 
 import html
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from IPython.display import publish_display_data
 
-from banc.files import digest
-from banc.language import UNKNOWN, _, current_language, day, interval, money, number, percent, points, seconds
-from banc.report.page import template
-
-if TYPE_CHECKING:
-    from pandas.io.formats.style import Styler
-
-    from banc.runs.decision import Decision
-
-HIGHLIGHT = {"background-color": "#0b6fae22", "font-weight": "600"}
-# What a reader calls each column and each code.
-TITLES = {  # messages
-    # Of an answer.
-    "model": "Model",
-    "id": "Id",
-    "categorie": "Category",
-    "question": "Question",
-    "prompt": "Wording",
-    "attendu": "Expected answer",
-    "repeat": "Repeat",
-    "status": "Status",
-    "answer": "Answer",
-    "ok": "Right",
-    "found": "Value found",
-    "format_ok": "In format",
-    "doubtful": "Doubtful",
-    "reason": "Reason",
-    "parts": "Fields",
-    "reasoning": "Reasoning",
-    "note": "Reviewer's note",
-    "latency_s": "Wait (s)",
-    "ttft_s": "Wait for the first token (s)",
-    "first_answer_s": "Wait for the answer's first token (s)",
-    "tokens_per_s": "Speed (tokens/s)",
-    "input_tokens": "Tokens read",
-    "output_tokens": "Tokens written",
-    "cost": "Cost",
-    "currency": "Currency",
-    "measured_at": "Date",
-    "document": "Document",
-    "reviewed": "Reviewed",
-    # Of a model.
-    "score": "Right answers",
-    "total": "Graded answers",
-    "accuracy": "Score",
-    "accuracy_low": "Low end of the interval",
-    "accuracy_high": "High end of the interval",
-    "interval": "95 % interval",
-    "errors": "No verdict",
-    "latency_median_s": "Median wait",
-    "latency_p95_s": "Wait, 95th percentile",
-    "latency_max_s": "Longest wait",
-    "ttft_median_s": "First token",
-    "tokens_per_s_median": "Tokens/s",
-    "timed": "Answers timed",
-    "invention_rate": "Invention rate",
-    "right": "Right answers",
-    "wrong": "Wrong answers",
-    "abstained": "Abstained",
-    "cost_per_1000": "Cost of 1,000",
-    "prices": "Million tokens, in / out",
-    "notes": "Notes",
-    "url": "Address",
-    "served_models": "Served as",
-    "repeats": "Repeats",
-    "concurrency": "Calls at once",
-    "cold_start_s": "Cold start",
-    "retried": "Retried",
-    # Of a comparison.
-    "a": "Model A",
-    "b": "Model B",
-    "lead": "Lead of A",
-    "a_ahead": "A better on",
-    "b_ahead": "B better on",
-    "difference": "Gap in points",
-    "p_value": "Corrected p",
-    "questions_to_settle": "Questions to settle it",
-    "run": "Run",
-    "questions": "Questions",
-    "accuracy_before": "Score before",
-    "latency_median_s_before": "Wait before",
-    "answer_before": "Answer before",
-    # Codes.
-    "broke": "Broke",
-    "fixed": "Fixed",
-    "edited": "Question edited",
-    "failed": "Server failed",
-    "answered": "Answered",
-    "truncated": "Cut off",
-    "refused": "Refused",
-    "error": "Server failed",
-    "missing": "Not asked yet",
-}
-SHARES = ["accuracy", "accuracy_before", "accuracy_low", "accuracy_high", "invention_rate"]
-WAITS = ["latency_median_s", "latency_median_s_before", "latency_p95_s", "latency_max_s", "ttft_median_s"]
-_FORMATS: dict[str, Any] = (
-    dict.fromkeys(SHARES, percent)
-    | dict.fromkeys([*WAITS, "latency_s", "cold_start_s"], seconds)
-    | {"difference": points, "measured_at": day}
-    | {"p_value": lambda p_value: "< " * (p_value < 0.001) + number(max(p_value, 0.001), 3)}
-)
+from banc.errors import BancError
+from banc.files import PathLike
+from banc.project import Project, find_project
+from banc.report import answers, protocol
+from banc.report.language import UNKNOWN, find_language
+from banc.report.page import inert, render
+from banc.report.tables import title, written
+from banc.report.wording import WordedDecision
 
 
-def use_style() -> None:
-    """Give Jupyter the look that these outputs have in the page."""
-    publish(f"<style>{Path(__file__).with_name('outputs.css').read_text('utf-8')}</style>", "")
+class Page:
+    """What a notebook shows, in the reader's language: `lang`, or else that of banc.toml, or else English."""
 
+    def __init__(self, lang: str | None = None, project: PathLike | Project | None = None) -> None:
+        self.language = find_language(lang, find_project(project))
+        self._held: list[tuple[str, str]] | None = None  # what is shown within `folded`
+        self._show(f"<style>{Path(__file__).with_name('outputs.css').read_text('utf-8')}</style>", "")
 
-def say(*paragraphs: str, kind: str = "") -> None:
-    """Show paragraphs. `kind` may be "lead", "warning" or "aside"."""
-    if shown := list(filter(None, paragraphs)):
-        publish("".join(f'<p class="{kind}">{html.escape(text)}</p>' for text in shown), "\n".join(shown))
+    def tr(self, sentence: str, plural: str | None = None, /, **holes: Any) -> str:
+        """Translates a sentence of the shipped notebooks, and fills its holes. Any other stays as it is written."""
+        return self.language.tr(sentence, plural, **holes)
 
+    def say(self, *paragraphs: str, kind: str = "") -> None:
+        """Shows paragraphs. `kind` may be "lead", "warning" or "aside"."""
+        texts = [self.language.translated(text) for text in paragraphs if text]
+        if texts:
+            self._show("".join(f'<p class="{kind}">{html.escape(text)}</p>' for text in texts), "\n".join(texts))
 
-def heading(text: str, *paragraphs: str, level: int = 2) -> None:
-    publish(f"<h{level}>{html.escape(text)}</h{level}>", text)
-    say(*paragraphs)
+    def heading(self, text: str, *paragraphs: str, level: int = 2) -> None:
+        self._show(f"<h{level}>{html.escape(text)}</h{level}>", text)
+        self.say(*paragraphs)
 
+    def table(
+        self,
+        table: pd.DataFrame,
+        columns: list[str] | dict[str, str] | None = None,
+        kind: str = "figures",
+        highlight: Any = None,
+        most: int = 200,
+    ) -> None:
+        """Shows these columns, with their units and under their titles, which a dict may give.
 
-def show_decision(decision: "Decision") -> None:
-    publish(template("decision.html.j2").render(decision=decision), decision.text)
+        `kind` is "figures", "scores", "pairs" or "texts". `highlight` is the index of a row to stress.
+        """
+        texts = written(table.head(most), list(table.columns if columns is None else columns), self.language)
+        titles = [columns[name] if isinstance(columns, dict) else title(name, self.language) for name in texts.columns]
+        classes = f"{kind} noted" if "notes" in texts else kind
+        self._show_table(texts.set_axis(titles, axis="columns"), len(table), classes, highlight=highlight)
 
+    def matrix(self, cells: pd.DataFrame, shares: pd.DataFrame, most: int = 40) -> None:
+        """Shows a table with its index. The larger a cell's share, from 0 to 1, the deeper its colour."""
+        texts = cells.head(most).astype(object).fillna(UNKNOWN).astype(str)
+        tints = (150 * shares.reindex_like(texts).astype(float).fillna(0)).round().astype(int)
+        self._show_table(texts, len(cells), "matrix", tints=tints.to_numpy().tolist())
 
-def title(name: str) -> str:
-    return _(TITLES[name]) if name in TITLES else name
+    def figure(self, figure: Any, alt: str) -> None:
+        """Shows a matplotlib figure. `alt` says what it shows, to those who cannot see it."""
+        from banc.report.plots import as_png  # a measure shows tables, and need not wait for matplotlib
 
+        data = {"image/png": as_png(figure, self.language), "text/plain": alt}
+        about = {"alt": alt, "width": round(110 * figure.get_figwidth())}
+        publish_display_data(data, {"image/png": about})  # type: ignore[no-untyped-call]
 
-def out_of(right: Any, graded: Any) -> Any:
-    """Write two columns of counts as "12/15"."""
-    return right.astype(str) + "/" + graded.astype(str)
+    @contextmanager
+    def folded(self, summary: str, is_open: bool = False) -> Iterator[None]:
+        """Puts the paragraphs and the tables of a `with` block under a title, which a click opens."""
+        outer, held = self._held, list[tuple[str, str]]()
+        self._held = held
+        try:
+            yield
+        finally:
+            self._held = outer
+        if held:
+            body = "".join(markup for markup, _text in held)
+            markup = f"<details{' open' if is_open else ''}><summary>{html.escape(summary)}</summary>{body}</details>"
+            self._show(markup, "\n".join([summary, *(text for _markup, text in held)]))
 
+    def section(self, name: str, decision: WordedDecision) -> None:
+        """Shows a part of the report that banc lays out: "choice", "changes", "answers" or "conditions"."""
+        match name:
+            case "choice":
+                self._show(render("decision.html.j2", self.language, decision=decision), decision.text)
+            case "changes":
+                self._show(*answers.changes(decision))
+            case "answers":
+                self._show(*answers.grid(decision))
+            case "conditions":
+                self.table(protocol.setups(decision), kind="texts")
+                self.say(*protocol.conditions(decision))
+            case _:
+                raise BancError(f'There is no section {name!r}: use "choice", "changes", "answers" or "conditions".')
 
-def readable(summary: pd.DataFrame) -> pd.DataFrame:
-    """Give a summary in which the figures that span several columns are texts."""
-    return summary.assign(
-        **{name: out_of(summary[name], summary["total"]) for name in ("score", "format_ok", "found")},
-        interval=list(map(interval, summary["accuracy_low"], summary["accuracy_high"])),
-        cost_per_1000=list(map(money, summary["cost_per_1000"], summary["currency"])),
-    )
+    def _show_table(
+        self, texts: pd.DataFrame, count: int, classes: str, highlight: Any = None, tints: Any = None
+    ) -> None:
+        if texts.empty:
+            return
+        markup = render(
+            "table.html.j2", self.language, table=texts, count=count, classes=classes, highlight=highlight, tints=tints
+        )
+        self._show(markup, texts.to_csv(sep="\t", index=bool(tints), lineterminator="\n"))
 
-
-def written(table: pd.DataFrame) -> pd.DataFrame:
-    """Give a table of texts, whose columns bear their titles and whose numbers bear their units."""
-    formats = dict.fromkeys(table.select_dtypes("number"), number) | _FORMATS
-    texts = {name: table[name].map(formats[name], "ignore") for name in table.columns if name in formats}
-    return table.assign(**texts).astype(object).fillna(UNKNOWN).rename(columns=title)
-
-
-def styled(table: pd.DataFrame, formats: Any = None) -> "Styler":
-    """Give a Styler that escapes all text, and shows the index if it has a name. `formats` are pandas' formatters."""
-    style = table.style.format(formats, na_rep=UNKNOWN, escape="html").set_uuid(digest(table.to_csv())[:8])
-    style.format_index(escape="html", axis=0).format_index(escape="html", axis=1)
-    return style.hide(names=True).hide(axis=1, names=True) if table.index.name else style.hide()
-
-
-def shade(share: float) -> str:
-    """Give the background of a table's cell: the larger the share, the deeper its colour."""
-    return "" if pd.isna(share) else f"background-color: #2b8cce{round(150 * share):02x}"
-
-
-def show(table: Any, kind: str = "", folded: str = "", most: int = 200, is_open: bool = False) -> None:
-    """Show a Styler, or a DataFrame once `written`. `kind` is a class of outputs.css.
-
-    With `folded`, a click on that title opens or closes the table.
-    """
-    style: Any = styled(written(table)) if isinstance(table, pd.DataFrame) else table
-    if style.data.empty:
-        return
-    markup = f'<div class="table {kind}">{style.hide(style.index[most:]).to_html()}</div>'
-    if len(style.data) > most:
-        more = _("These are the first {shown} of {count:,} rows.", shown=most, count=len(style.data))
-        markup += f'<p class="aside">{more}</p>'
-    if folded:
-        markup = f"<details{' open' * is_open}><summary>{html.escape(folded)}</summary>{markup}</details>"
-    publish(markup, style.data.head(most).to_csv(sep="\t", index=bool(style.index.name), lineterminator="\n"))
-
-
-def inert(markup: str) -> str:
-    """Wrap markup in the classes in which Jupyter leaves `$…$` alone, and makes no link of an address."""
-    return f'<div class="banc tex2jax_ignore mathjax_ignore">{markup}</div>'
-
-
-def publish(markup: str, text: str) -> None:
-    """Show markup. Each output states its language, which is how the page learns it."""
-    data = {"text/html": inert(markup), "text/plain": text}
-    publish_display_data(data, {"lang": current_language()})  # type: ignore[no-untyped-call]
+    def _show(self, markup: str, text: str) -> None:
+        if self._held is not None:
+            self._held.append((markup, text))
+        else:  # each output states its language, which is how the HTML page learns it
+            data = {"text/html": inert(markup), "text/plain": text}
+            publish_display_data(data, {"lang": self.language.code})  # type: ignore[no-untyped-call]

@@ -1,58 +1,62 @@
 """Writes a run's results for other programs and other readers: resultats.json, resultats.md and resultats.xlsx."""
 
-import io
 import json
 import re
 from typing import Any
 
 import pandas as pd
-import xlsxwriter  # type: ignore[import-untyped]
 
+from banc.errors import BancError
 from banc.files import refusing_disk_faults, write_whole
-from banc.language import _, as_text, clipped, current_language
-from banc.options import ReportOptions
-from banc.report.display import SHARES, WAITS, readable, title, written
+from banc.report.language import Language
 from banc.report.protocol import read_protocol
-from banc.runs.decision import Decision
-from banc.runs.folder import remember_baseline
-from banc.runs.results import COLUMNS, Run
+from banc.report.tables import title, written
+from banc.report.wording import WordedDecision
+from banc.report.workbook import workbook
+from banc.runs.keeping import keep_report
+from banc.runs.results import COLUMNS
 
-_CELL_CHARS = 32_000  # a spreadsheet's cell holds 32,767
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_WRITTEN_AS_TEXT = (str, list, tuple, dict)
-_WIDE_COLUMNS = ("model", "question", "attendu", "answer", "reason", "departures", "notes")
-_NUMBER_FORMATS = dict.fromkeys(SHARES, "0.0%") | dict.fromkeys(WAITS, '0.00" s"')
-_FOR_PROGRAMS = ["contender", "name", "case", "version", "judged", "ungraded", "cut_by", "tool_calls", "picked"]
 _REPORTED_AT = re.compile(rb'"reported_at": "[^"]*"')
 
 
-def export(run: Run, decision: Decision, options: ReportOptions) -> None:
-    """Write resultats.*. When the results have changed, first remove report.html, which would contradict them."""
-    rows = decision.rows[list(dict.fromkeys([*(name for name in COLUMNS if name in decision.rows), options.by]))]
+def export(decision: WordedDecision) -> list[str]:
+    """Write resultats.*, and give what the analyst must be told of it.
+
+    When the results have changed, first remove report.html, which would contradict them.
+    """
+    folder, by = decision.run.folder, decision.options.by
+    rows = decision.rows[list(dict.fromkeys([*(name for name in COLUMNS if name in decision.rows), by]))]
     rows = rows.assign(reasoning=rows["reasoning"].where(rows["document"].isna()))  # it quotes a document at length
-    text = json.dumps(_results(run, decision, rows), ensure_ascii=False, allow_nan=False, default=_as_json) + "\n"
+    text = json.dumps(_results(decision, rows), ensure_ascii=False, allow_nan=False, default=_as_json) + "\n"
     results = text.encode(errors="backslashreplace")  # an answer may end on half an emoji
-    files: dict[str, Any] = {"json": results, "md": _markdown(decision), "xlsx": _workbook(decision, rows, options.by)}
-    earlier, page = run.folder / "resultats.json", run.folder / "report.html"
+    markdown, book = _markdown(decision), workbook(decision, rows)
+
+    earlier, page = folder / "resultats.json", folder / "report.html"
     with refusing_disk_faults(page):
         if not earlier.exists() or _REPORTED_AT.sub(b"", earlier.read_bytes()) != _REPORTED_AT.sub(b"", results):
             page.unlink(missing_ok=True)
-    for ending, content in files.items():
-        write_whole(run.folder / f"resultats.{ending}", content)
-    remember_baseline(run.project, run.folder, options)
+    write_whole(earlier, results)
+    write_whole(folder / "resultats.md", markdown)
+    keep_report(decision.run, decision.options)
+    try:
+        write_whole(folder / "resultats.xlsx", book)
+    except BancError:
+        return ["resultats.xlsx was not updated. If it is open in Excel, close it, then write the report again."]
+    return []
 
 
-def _results(run: Run, decision: Decision, rows: pd.DataFrame) -> dict[str, Any]:
+def _results(decision: WordedDecision, rows: pd.DataFrame) -> dict[str, Any]:
     answers = {model: _plain_rows(own) for model, own in rows.groupby("model")}
-    p_values = decision.choice.p_values if decision.choice else {}
-    choice = {name: getattr(decision, name) for name in ("model", "limits_met", "text", "status")}
+    choice, baseline = decision.choice, decision.baseline
+    p_values = choice.p_values if choice and choice.ground == "proven" else {}
+    recommendation = {name: getattr(decision, name) for name in ("model", "limits_met", "text", "status")}
     results = {
         "format": 1,
-        "protocol": read_protocol(run, decision.rows),
-        "recommendation": choice | {"proven": bool(p_values), "p_values": p_values},
+        "protocol": read_protocol(decision),
+        "recommendation": recommendation | {"proven": bool(p_values), "p_values": p_values},
         "models": [row | {"answers": answers[row["model"]]} for row in _plain_rows(decision.ranking)],
     }
-    if baseline := decision.baseline:
+    if baseline:
         tables = {name: _plain_rows(getattr(baseline, name)) for name in ("by_model", "by_question", "history")}
         results["baseline"] = {"run": baseline.name, **tables}
     return results
@@ -68,13 +72,14 @@ def _as_json(value: Any) -> str:
     return value.isoformat() if isinstance(value, pd.Timestamp) else str(value)
 
 
-def _markdown(decision: Decision) -> str:
+def _markdown(decision: WordedDecision) -> str:
+    language, baseline = decision.language, decision.baseline
     figures = ["model", "score", "interval", "latency_median_s", "latency_p95_s", "latency_max_s", "cost_per_1000"]
-    page = [_markdown_table(readable(decision.ranking)[[*figures, "notes"]]), *map(markdown_text, decision.paragraphs)]
-    if baseline := decision.baseline:
-        page += [markdown_text(_("Since the baseline, {run}:", run=baseline.name))]
-        page += [_markdown_table(baseline.by_model.drop(columns="difference"))]
-    return "\n\n".join(page) + "\n"
+    parts = [_markdown_table(decision.ranking, [*figures, "notes"], language), *map(markdown_text, decision.paragraphs)]
+    if baseline:
+        parts.append(markdown_text(language.tr("Since the baseline, {run}:", run=baseline.name)))
+        parts.append(_markdown_table(baseline.by_model, list(baseline.by_model.columns.drop("difference")), language))
+    return "\n\n".join(parts) + "\n"
 
 
 def markdown_text(text: str) -> str:
@@ -84,39 +89,10 @@ def markdown_text(text: str) -> str:
     return re.sub("<(?! )", "&lt;", text.replace("&", "&amp;"))
 
 
-def _markdown_table(table: pd.DataFrame) -> str:
-    texts = written(table)
-    rows = [list(map(markdown_text, line)) for line in [texts.columns, *texts.to_numpy()]]
+def _markdown_table(table: pd.DataFrame, columns: list[str], language: Language) -> str:
+    texts = written(table, columns, language)
+    titles = [title(name, language) for name in texts.columns]
+    rows = [list(map(markdown_text, line)) for line in [titles, *texts.to_numpy()]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
-
-
-def _workbook(decision: Decision, rows: pd.DataFrame, by: str) -> bytes:
-    """Give the workbook. In English, it has the columns of `df`; in another language, those that have a title."""
-    tables = {_("summary"): decision.ranking, _("answers"): rows.drop(columns=_FOR_PROGRAMS, errors="ignore")}
-    content, is_english = io.BytesIO(), current_language() == "en"
-    with xlsxwriter.Workbook(content, {"remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm"}) as book:
-        for name, table in tables.items():
-            columns = [column for column in table.columns if is_english or title(column) != column or column == by]
-            if "status" in table and not is_english:
-                table = table.assign(status=table["status"].map(title))
-            _add_sheet(book, name, table[columns], str if is_english else title)
-    return content.getvalue()
-
-
-def _add_sheet(book: Any, name: str, table: Any, caption: Any) -> None:
-    sheet, bold = book.add_worksheet(name), book.add_format({"bold": True})
-    quoted = book.add_format({"quote_prefix": True})  # such a cell is no formula, even once it is edited
-    sheet.freeze_panes(1, 1)
-    sheet.autofilter(0, 0, len(table), len(table.columns) - 1)
-    for place, (column, values) in enumerate(table.reset_index(drop=True).items()):
-        width = 45 if column in _WIDE_COLUMNS else len(caption(column)) + 5 + 8 * (values.dtype.kind == "M")
-        sheet.set_column(place, place, width, book.add_format({"num_format": _NUMBER_FORMATS.get(column, "General")}))
-        sheet.write_string(0, place, caption(column), bold)
-        for row, value in values.dropna().to_dict().items():
-            if not isinstance(value, _WRITTEN_AS_TEXT):
-                sheet.write(row + 1, place, value)
-            elif value:
-                text = _NOT_IN_XML.sub(" ", clipped(as_text(value), _CELL_CHARS))
-                sheet.write_string(row + 1, place, text, quoted if text[0] in "=+-@" else None)

@@ -14,7 +14,7 @@ from banc.grading.abstention import is_abstention
 from banc.grading.grader import grade, noter
 from banc.grading.registry import rule_for
 from banc.grading.validation import as_question
-from banc.language import in_language, use_language
+from banc.report.language import Language
 
 PRICE = {"type": "nombre", "attendu": 288}
 ORDER = {"type": "json", "attendu": {"ville": "Tours", "taux": 0.055, "lignes": [{"n": 1}]}}
@@ -355,9 +355,6 @@ def test_the_labels_of_a_list_are_spelt_as_in_choix():
 )
 def test_an_expected_value_is_shown_in_the_reader_s_language(kind, expected, shown):
     question = as_question({"type": kind, "attendu": expected})
-    use_language("fr")
-    try:
-        assert in_language(rule_for(kind).shown(question)) == shown
-        assert shown.replace("\u202f", " ") in in_language(grade(question, "Rien.").reason).replace("\u202f", " ")
-    finally:
-        use_language("en")
+    in_french = Language("fr").translated
+    assert in_french(rule_for(kind).shown(question)) == shown
+    assert shown.replace("\u202f", " ") in in_french(grade(question, "Rien.").reason).replace("\u202f", " ")

@@ -9,9 +9,9 @@ import nbformat
 import pandas as pd
 import pytest
 
-from banc import notebook
 from banc.cli import main
 from banc.options import LoadNotebookOptions
+from banc.report import Page
 from tests.helpers import ROOT, banc_command, sums, write_questions
 
 ANSWERED = {
@@ -29,22 +29,28 @@ def rows(users, count, **changes):
 
 
 @pytest.fixture
-def figures(monkeypatch):
+def figures(project):
     """Runs the cells that follow the calls, and gives their variables."""
     matplotlib.use("agg")
-    monkeypatch.setattr(notebook, "parameters", lambda options: options("m", max_wait_s=2))
     cells = [cell.source for cell in nbformat.read(ROOT / "notebooks/load.ipynb", 4).cells if cell.cell_type == "code"]
 
-    def run(requests, **attrs):
+    calls = next(place for place, source in enumerate(cells) if "measure_load" in source)
+
+    def run(requests, planned=None, **facts):
         df = pd.DataFrame(requests).astype({"ok": "boolean", "cost": float, "latency_s": float, "ttft_s": float})
-        planned = sorted(set(df.users))
-        df.attrs = {"file": "f", "questions": "q", "address": "a", "is_server": True, "stop": None, "users": planned}
-        df.attrs |= {"is_complete": True, **attrs}
-        names = {"df": df, "options": LoadNotebookOptions("m")}
+        usual = {
+            "file": "f",
+            "question_file": "q",
+            "address": "a",
+            "is_server": True,
+            "stop": None,
+            "is_complete": True,
+        }
+        options, page = LoadNotebookOptions("m", users=planned or list({*df.users}), max_wait_s=2), Page()
+        names = {"df": df.assign(**usual | facts), "options": options, "page": page, "tr": page.tr}
         with matplotlib.rc_context():
-            for source in cells:
-                if "measure_load" not in source:
-                    exec(source, names)
+            for source in [cells[0], *cells[calls + 1 :]]:
+                exec(source, names)
         return names
 
     return run
@@ -74,18 +80,18 @@ def test_a_step_that_proves_nothing_is_not_taken(figures, step):
 
 
 @pytest.mark.parametrize(
-    ("changes", "attrs", "caution"),
+    ("changes", "facts", "caution"),
     [
         ({"client_lag_s": 0.1}, {}, "bottleneck"),
         ({"client_s": 0.2}, {}, "bottleneck"),
         ({"capped": True}, {}, "cap on spending"),
-        ({}, {"users": [5, 20]}, "number of users: 20"),
+        ({}, {"planned": [5, 20]}, "number of users: 20"),
         ({}, {"stop": "Revoked."}, "Revoked."),
         ({"client_lag_s": 0.1}, {"is_server": False}, "keeps a cache"),
     ],
 )
-def test_what_bends_the_figures_is_said(figures, changes, attrs, caution):
-    [said] = figures(rows(5, 20, **changes), **attrs)["cautions"]
+def test_what_bends_the_figures_is_said(figures, changes, facts, caution):
+    [said] = figures(rows(5, 20, **changes), **facts)["cautions"]
     assert caution in said
 
 
@@ -103,7 +109,7 @@ def test_the_command_writes_one_page_and_ignores_saved_values(server, project, d
     write_questions(sums(3))
     shutil.copytree(ROOT / "notebooks", "notebooks")
     saved = json.loads(Path("notebooks/load.ipynb").read_text("utf-8"))
-    saved["cells"][2]["source"].append(f"\nbase_url, system = {dead_url!r}, 'Ancien'")
+    saved["cells"][3]["source"].append(f"\nbase_url, system = {dead_url!r}, 'Ancien'")
     Path("notebooks/load.ipynb").write_text(json.dumps(saved))
     name = "<b>$m$</b>"
     done = banc_command("load", name, "--base-url", server.url, "--users", 1, 2, "--max-calls", 9, "--lang", "fr")

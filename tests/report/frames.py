@@ -5,12 +5,13 @@ from types import SimpleNamespace
 
 import pandas as pd
 
+import banc.report
 from banc.options import ReportOptions
-from banc.project import find_project
-from banc.runs.decision import decide
+from banc.project import Project
 from banc.runs.results import COLUMNS
 
 _STATUSES = {"1": "answered", "0": "answered", "?": "error", "-": "missing"}
+_FLAGS = ["doubtful", "reviewed", "judged", "cost_estimated", "abstained", "imported", "retried", "lasting_error"]
 
 
 def results(**models):
@@ -20,8 +21,9 @@ def results(**models):
     """
     rows = [
         dict.fromkeys(["model", "name", "contender"], model)
-        | dict.fromkeys(["id", "case"], f"q{number}")
-        | dict.fromkeys(["doubtful", "reviewed", "judged", "cost_estimated", "abstained", "imported"], False)
+        | dict.fromkeys(["id", "case", "question"], f"q{number}")
+        | dict.fromkeys(_FLAGS, False)
+        | dict.fromkeys(["sampled", "preselected"], repeat == 1)
         | {"categorie": "c", "repeat": repeat, "status": _STATUSES[mark], "alone": True, "departures": "", "reason": ""}
         | {"answer": {"1": "OUI", "0": "NON"}.get(mark, ""), "ok": {"1": True, "0": False}.get(mark)}
         | ({"latency_s": latency_s, "measured_at": pd.Timestamp("2026-03-02", tz="UTC")} if mark in "01" else {})
@@ -38,22 +40,26 @@ def score(right, total=15):
     return "1" * right + "0" * (total - right)
 
 
-def decided(df, aliases=(), **options):
+def decided(df, aliases=(), judge=None, **options):
     """A row named "m · a" is the wording `a` of the model `m`."""
     contenders = {
         name: SimpleNamespace(
-            contender=SimpleNamespace(address="", model=name.split(" · ")[0]), is_priced_as_alias=name in aliases
+            contender=SimpleNamespace(address="", model=name.split(" · ")[0], is_server=True),
+            is_priced_as_alias=name in aliases,
+            stopped=None,
         )
-        for name in df["contender"]
+        for name in df["contender"].unique()
     }
+    nowhere = Path(__file__).with_name("no-project")
     run = SimpleNamespace(
-        project=find_project(),
-        folder=Path("no-run"),
+        project=Project(nowhere),
+        folder=nowhere,
         origin="",
         warnings=[],
-        judge=None,
+        silent={},
+        judge=judge and {"name": judge},
         questions=[],
         df=df,
         contenders=contenders,
     )
-    return decide(run, df, ReportOptions(**options))
+    return banc.report.decide(run, df, ReportOptions(**options))

@@ -1,33 +1,57 @@
 """What the report says of single answers, and of how the rows were measured."""
 
-from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 import banc
 from banc.report import answers
-from banc.runs.judging import check_judge
+from banc.runs.judge_check import JudgeCheck
 from banc.stats import label_hits, scores
 from tests.helpers import sums, write_questions
-from tests.report.frames import results
+from tests.report.frames import decided, results
 
 
-def test_a_question_is_described_by_what_sets_it_apart():
+def test_a_question_is_described_by_what_sets_it_apart(measure):
+    Path("f-101.md").write_text("Total : 1001.")
     base = banc.load_questions(sums(1))[0]
     start = "Réponds par un objet JSON, sans rien ajouter autour, et avec les clés ht, tva et ttc."
-    questions = [
-        replace(base, id="cells", categorie="a", quoted=("Dupont", "Panne")),
-        replace(base, id="document", categorie="b", question="Quel total ?", document="f-101.pdf"),
-        *(replace(base, id=name, question=f"{start} Facture {name}") for name in ("x", "y")),
-    ]
-    assert answers.described(questions, ["cells", "document", "x", "y"])["question"].to_dict() == {
-        "cells": "Dupont · Panne",
-        "document": "f-101.pdf · Quel total ?",
+    write_questions(
+        [
+            base.as_dict() | {"id": "document", "categorie": "b", "question": "Quel total ?", "document": "f-101.md"},
+            *(base.as_dict() | {"id": name, "question": f"{start} Facture {name}"} for name in ("x", "y")),
+        ]
+    )
+    measure()
+    entries = answers.described(banc.open_run().decide(), ["document", "x", "y"])
+    assert {id_: entry.title for id_, entry in entries.items()} == {
+        "document": "f-101.md · Quel total ?",
         "x": "… x",
         "y": "… y",
     }
+
+
+def test_every_broken_answer_is_named_and_a_previous_one_only_if_it_says_more(server, measure):
+    write_questions(sums(50))
+    server.queue = ["Paris", "Cela fait 1001."]
+    measure(out="before")
+    server.answer = lambda request: "0"
+    measure()
+    markup, _text = answers.changes(banc.open_run().decide(baseline="before"))
+    assert all(f"font {number} +" in markup for number in range(1, 51))
+    assert markup.count("Before:") == 1 and "Cela fait 1001." in markup
+
+
+def test_the_grid_shows_each_row_its_own_wording_and_whose_verdict_it_is(measure):
+    [first] = sums(1)
+    measure(questions=[first], name="v1")
+    measure(questions=[first | {"question": "Dis ce que font 1 + 1000."}], name="v2")
+    assert "✎" not in answers.grid(banc.open_run().decide())[0]
+    banc.record_review(first, "1001", False)
+    markup, _text = answers.grid(banc.open_run().decide())
+    opened = markup[markup.index('class="opened"') :]
+    places = [opened.index(text) for text in ("Dis ce que", "✓ v2", "Combien font", "✗ v1</b> · ✎")]
+    assert places == sorted(places)
 
 
 def labelled(server, measure, type_, expected, said):
@@ -49,7 +73,7 @@ def test_each_label_has_its_recall_and_precision_and_the_weakest_is_named(server
     (picks,) = decision.labels
     assert rates(picks, "expected", "picked") == {"Réglé": (1, 4), "Dû": (1, 1)}
     assert rates(picks, "picked", "expected") == {"Réglé": (1, 1), "Dû": (1, 3)}
-    assert decision.facts[-1] == ("Weakest label", "Réglé", "missed: 3 of 4")
+    assert decision.facts[-1] == ("Weakest label", "Réglé", "1/4 right")
 
 
 def test_a_list_counts_for_each_of_its_labels(server, measure):
@@ -66,9 +90,13 @@ def test_a_list_counts_for_each_of_its_labels(server, measure):
 def test_the_judge_is_checked_on_wrong_answers_too(right, wrong, passed, standing):
     df = results(a=("1" * right + "0" * wrong, 1)).assign(judged=True, reviewed=True)
     df["automatic_ok"] = df["ok"] | (df.index < right + passed)
-    run = SimpleNamespace(judge={"name": "juge", "calls": 1, "cost": 0, "currency": None, "departures": []})
-    check = check_judge(run.judge, df)
-    assert check.standing == standing and f"marked wrong that it passed: {passed} of {wrong}." in check.note
+    decision = decided(df, judge="juge")
+    assert decision.judge.standing == standing and f"wrong that it passed: {passed} of {wrong}." in decision.text
+
+
+def test_kappa():
+    check = JudgeCheck(verdicts=50, unreadable=0, marked_right=25, marked_wrong=25, wrongly_failed=5, wrongly_passed=10)
+    assert check.kappa == pytest.approx(0.4)
 
 
 def test_imported_answers_win_on_no_declared_figure(measure):

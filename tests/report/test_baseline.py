@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 import banc
-from banc.options import ReportOptions
-from banc.report.exports import export
+from banc.report import export
 from tests.fake_server import FakeServer, failure
 from tests.helpers import solve, sums, write_questions
 
@@ -38,14 +37,14 @@ def test_what_broke_is_kept_apart_from_edits_and_failures(server, measure):
     assert list(figures.loc["new", ["questions", "broke"]]) == [0, 0]
 
 
-def test_changes_come_in_the_order_of_the_ranking(server, measure):
+def test_changes_start_with_the_model_that_fell_most(server, measure):
     for model in ("a", "z"):
         measure(model, out="before")
     for model, wrong in {"a": (1, 2), "z": (3,)}.items():
         server.answer = wrong_on(*wrong)
         measure(model)
     changes = banc.open_run().decide(baseline="before").baseline.by_question
-    assert changes[["model", "attendu"]].to_numpy().tolist() == [["z", 1003], ["a", 1001], ["a", 1002]]
+    assert changes[["model", "attendu"]].to_numpy().tolist() == [["a", 1001], ["a", 1002], ["z", 1003]]
 
 
 @pytest.fixture
@@ -62,7 +61,7 @@ def fallen(server, measure):
 def test_max_drop_fails_even_when_another_model_meets_the_limits(fallen):
     decision = fallen.decide(baseline="results/week1", max_drop=0.05, min_accuracy=0.9)
     assert (decision.model, decision.status) == ("fallback", 1) and "production" in decision.cause
-    assert "results/week1" in decision.text and "production fell from 100 % to 75 %" in decision.text
+    assert "results/week1" in decision.text and "production fell from 100 % to 75 %, on 4 questions" in decision.text
     assert fallen.decide(baseline="results/week1", max_drop=0.25).status == 0
     with pytest.raises(banc.BancError, match="max_drop needs"):
         fallen.decide(max_drop=0.05)
@@ -81,7 +80,7 @@ def test_the_latest_of_several_baselines_counts_and_all_give_the_trend(fallen, m
 def test_a_run_remembers_its_baseline_until_none(fallen):
     def reported(**options):
         decision = fallen.decide(**options)
-        export(fallen, decision, ReportOptions(**options))
+        export(decision)
         return decision.baseline and decision.baseline.name
 
     assert [reported(baseline="results/week1"), reported()] == ["results/week1"] * 2

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from banc import BancError
-from banc.runs.choice import head_to_head
 from tests.report.frames import decided, results, score
 
 
@@ -16,7 +15,7 @@ def choice(df, **options):
 
 def test_a_fast_and_cheap_9_is_never_recommended_over_a_14():
     decision = decided(results(fast=(score(9), 0.1, 0.1), good=(score(14), 5, 9)))
-    assert (decision.model, decision.choice.trade_offs) == ("good", {})
+    assert (decision.model, decision.choice.cheaper, decision.choice.faster) == ("good", None, None)
     assert "only observed" in decision.text and "2026-03-02" in decision.text
 
 
@@ -74,7 +73,7 @@ def test_one_model_gets_its_figures_and_no_recommendation():
 
 def test_a_rate_says_how_many_answers_it_leaves_out():
     errors = decided(results(a=("1" * 30 + "?" * 4 + "-" * 6, 1))).facts[0]
-    assert (errors.value, errors.detail) == ("0", "likely 0 to 11; left out, with no verdict: 10 of 40")
+    assert (errors.value, errors.detail) == ("0", "0 of 30; likely 0 to 11 in 100; left out, with no verdict: 10 of 40")
 
 
 def test_the_first_screen_says_why_answers_have_no_verdict():
@@ -87,7 +86,7 @@ def test_the_slow_tail_has_its_own_limit():
     df.loc[:3, "latency_s"] = 30
     assert decided(df, max_latency_s=3).model == "spiky"
     decision = decided(df, max_p95_s=3)
-    assert (decision.model, decision.ranking["notes"][1]) == ("steady", "misses the 95th percentile limit")
+    assert (decision.model, decision.ranking["notes"][1]) == ("steady", "misses the limit for 95 answers in 100")
     assert decided(df, max_p95_s=1).status == 1
 
 
@@ -131,7 +130,11 @@ def test_the_first_screen_gives_errors_wait_cost_and_the_weakest_group():
     df = results(a=("1111111100", 1.5, 2)).assign(service=["paie"] * 6 + [None] * 4, cost_estimated=True)
     facts = decided(df, by="service").facts
     assert [fact.value for fact in facts] == ["20", "1.50 s", "2.00 EUR", "(empty)"]
-    assert [fact.detail for fact in facts[1:]] == ["95th percentile: 1.50 s, on 10 answers", "an estimate", "2/4 right"]
+    assert [fact.detail for fact in facts[1:]] == [
+        "95 answers in 100 within 1.50 s; 10 timed",
+        "an estimate",
+        "2/4 right",
+    ]
     with pytest.raises(BancError, match=r"no column 'servic'.*service"):
         decided(df, by="servic")
 
@@ -177,9 +180,10 @@ def test_an_unknown_cost_meets_no_limit():
 
 
 def test_ceiling_and_floor():
-    assert "ceiling" in decided(results(a=(score(15), 1), b=(score(15), 2))).text
+    assert "harder questions" in decided(results(a=(score(15), 1), b=(score(15), 2))).text
+    assert "harder questions" not in decided(results(a=(score(14), 1), b=(score(14), 2))).text
     floor = decided(results(a=(score(0), 1), b=(score(1), 2)))
-    assert (floor.model, floor.status) == (None, 0) and "floor" in floor.text
+    assert (floor.model, floor.status) == (None, 0) and "above 10 %" in floor.text
     assert decided(results(good=(score(14), 5), fast=(score(0), 1)), max_latency_s=2).model is None
 
 
@@ -187,7 +191,7 @@ def test_a_model_gains_nothing_by_failing_to_finish():
     decision = decided(results(quitter=("1" * 10 + "?" * 5, 0.1), whole=(score(13), 3), brief=("11" + "-" * 13, 0.1)))
     assert decision.ranking[["model", "notes"]].to_numpy().tolist() == [
         ["whole", ""],
-        ["quitter", "failed 33 % of the time"],
+        ["quitter", "failed on 5 of 15"],
         ["brief", "not ranked; 13 not asked yet"],
     ]
     assert decision.choice.ground == "open" and "incomplete for quitter, brief" in decision.text
@@ -225,14 +229,14 @@ def test_the_servers_own_cap_makes_the_choice_provisional(cut_by, is_named):
 def test_head_to_head():
     def pairs(**models):
         decision = decided(results(**{name: (score(right), 1) for name, right in models.items()}))
-        return head_to_head(decision.rows, list(decision.ranking["model"]), decision.choice)
+        return decision.pairs
 
     table = pairs(b=9, a=15, c=2)
-    assert table[["a", "b", "lead", "a_ahead"]].to_numpy().tolist() == [
-        ["a", "b", "proven", 6],
-        ["a", "c", "proven", 13],
-        ["b", "c", "proven", 7],
+    assert table[["a", "b", "proven", "a_ahead"]].to_numpy().tolist() == [
+        ["a", "b", True, 6],
+        ["a", "c", True, 13],
+        ["b", "c", True, 7],
     ]
-    assert list(pairs(a=15, b=8, c=8, d=8)["lead"]) == ["proven"] * 3 + ["not proven"] * 3
+    assert list(pairs(a=15, b=8, c=8, d=8)["proven"]) == [True] * 3 + [False] * 3
     table = pairs(a=15, b=9, c=9)
-    assert set(table["lead"]) == {"not proven"} and (table["questions_to_settle"] > 15).all()
+    assert not table["proven"].any() and (table["questions_to_settle"] > 15).all()

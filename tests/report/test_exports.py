@@ -7,8 +7,6 @@ import openpyxl
 import pytest
 
 import banc
-from banc.language import use_language
-from banc.options import ReportOptions
 from banc.report.exports import export, markdown_text
 from tests.fake_server import failure
 from tests.helpers import sums, write_questions
@@ -16,9 +14,8 @@ from tests.helpers import sums, write_questions
 RUN = Path("results/questions")
 
 
-def exported():
-    run = banc.open_run()
-    export(run, run.decide(), ReportOptions())
+def exported(**options):
+    assert export(banc.open_run().decide(**options)) == []
     return (RUN / "resultats.json").read_text("utf-8"), openpyxl.load_workbook(RUN / "resultats.xlsx")
 
 
@@ -57,12 +54,26 @@ def test_the_page_stays_until_the_results_change(measure):
     assert not (RUN / "report.html").exists()
 
 
+def test_a_workbook_that_cannot_be_replaced_stops_nothing_else(measure):
+    measure()
+    (RUN / "resultats.xlsx").mkdir()
+    [said] = export(banc.open_run().decide())
+    assert "resultats.xlsx was not updated" in said and "m scores 4/4" in (RUN / "resultats.md").read_text("utf-8")
+
+
+def test_the_workbook_has_a_row_for_each_change(server, measure):
+    measure(out="before")
+    server.queue = ["Paris", "7", "8"]
+    measure()
+    lines = [line[:3] + line[5:7] for line in exported(baseline="before", lang="fr")[1]["changements"].values]
+    assert lines[1:] == [("m", "q1", "Devenues fausses", "1001", "7"), ("m", "q2", "Devenues fausses", "1002", "8")]
+
+
 def test_the_workbook_and_the_table_are_in_french_too(measure):
     measure()
-    use_language("fr")
-    book = exported()[1]
+    book = exported(lang="fr")[1]
     assert book.sheetnames == ["synthèse", "réponses"]
-    assert not [cell.value for sheet in book for cell in sheet[1] if "_" in cell.value or cell.value.islower()]
+    assert not [cell.value for sheet in book for cell in sheet[1] if "_" in cell.value or cell.value[0].islower()]
     assert "Réponse reçue" in [cell.value for cell in book["réponses"][2]]
     assert "m obtient 4/4." in (RUN / "resultats.md").read_text("utf-8")
 

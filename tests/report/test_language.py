@@ -7,8 +7,10 @@ from string import Formatter
 
 import pytest
 
-from banc import BancError, language
-from banc.language import _, current_language, ngettext, use_language
+from banc import BancError
+from banc.message import _
+from banc.project import find_project
+from banc.report.language import Language, find_language
 from tests.catalogue import untranslated, updated_catalogue
 
 
@@ -42,43 +44,44 @@ def test_french_typography(catalogue):
     ] == []
 
 
-def figures():
+def figures(language):
     return [
         language.percent(0.999),
         language.seconds(1.5),
         language.money(1234.5, "EUR"),
         language.money(0.000123456, "EUR"),
         language.day(date(2026, 3, 2)),
-        _("timeout of {seconds:g} s", seconds=2.5),
-        ngettext("{count:,} doubtful verdict", "{count:,} doubtful verdicts", 0),
+        language.translated(_("timeout of {seconds:g} s", seconds=2.5)),
+        language.tr("{count:,} doubtful verdict", "{count:,} doubtful verdicts", count=0),
     ]
 
 
 def test_figures_are_written_as_each_language_writes_them():
-    assert figures() == [
+    assert figures(Language("en")) == [
         *("99.9 %", "1.50 s", "1,234.50 EUR", "0.000123 EUR"),
         *("2026-03-02", "timeout of 2.5 s", "0 doubtful verdicts"),
     ]
-    use_language("fr")
-    assert [" ".join(text.split()) for text in figures()] == [
+    assert [" ".join(text.split()) for text in figures(Language("fr"))] == [
         *("99,9 %", "1,50 s", "1 234,50 €", "0,000123 €"),
         *("2 mars 2026", "délai maximal de 2,5 s", "0 verdict douteux"),
     ]
 
 
 def test_the_first_of_a_month_is_an_ordinal_in_french():
-    use_language("fr")
-    assert language.day(date(2026, 3, 1)) == "1er mars 2026"
+    assert Language("fr").day(date(2026, 3, 1)) == "1er mars 2026"
 
 
 def test_a_half_is_rounded_up():
-    assert [language.percent(right / 40) for right in (23, 25, 27)] == ["58 %", "63 %", "68 %"]
+    assert [Language("en").percent(right / 40) for right in (23, 25, 27)] == ["58 %", "63 %", "68 %"]
 
 
 def test_a_project_sets_its_language_once(project):
     Path("banc.toml").write_text('lang = "fr"')
-    use_language(None)
-    assert current_language() == "fr"
+    assert (find_language(None, find_project()).code, find_language("en", find_project()).code) == ("fr", "en")
     Path("banc.toml").write_text('lang = "de"')
     with pytest.raises(BancError, match="en, fr"):
-        use_language(None)
+        find_language(None, find_project())
+
+
+def test_a_text_that_is_no_message_stays_as_it_is():
+    assert Language("fr").translated("Right") == "Right" and Language("fr").tr('{"a": 1}') == '{"a": 1}'

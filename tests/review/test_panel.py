@@ -1,14 +1,15 @@
 """The panel, through its widgets."""
 
 import html
+import re
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import banc
-from banc import review
-from banc.review import ALL, ANY_MODEL, QUEUE, Panel, review_queue
+from banc.report import panel
+from banc.report.panel import Panel, review_queue
 from tests.fake_server import Script, delta, failure, stream, tool_call
 from tests.helpers import solve, sums, write_questions
 
@@ -16,7 +17,7 @@ from tests.helpers import solve, sums, write_questions
 @pytest.fixture
 def two_models(server, monkeypatch):
     """alpha is right on q1 to q12. beta is cut off on q1, wrong on q2, fails on q3, and agrees on the rest."""
-    monkeypatch.setattr(review, "DOUBLE_CLICK_S", 0)
+    monkeypatch.setattr(panel, "DOUBLE_CLICK_S", 0)
     write_questions(sums(12))
     banc.measure("alpha", base_url=server.url)
     server.queue = ["Paris", stream("Cela fait 1001 car", finish="length"), "7", failure(413, "Too large")]
@@ -56,23 +57,23 @@ def test_the_queue_is_blind_and_says_that_an_answer_was_cut_off(two_models):
     assert "Answer 1 of 1" in shown.status.value and "cut off" in shown.card.value
     assert "beta" not in shown.card.value and "Automatic" not in shown.card.value
     shown.model.value = "beta"
-    assert shown.view.value == ALL and "Given by beta" in shown.card.value and "Automatic" in shown.card.value
-    shown.view.value = QUEUE
-    assert shown.model.value == ANY_MODEL and "beta" not in shown.card.value
+    assert shown.view.value == "all" and "Given by beta" in shown.card.value and "Automatic" in shown.card.value
+    shown.view.value = "queue"
+    assert shown.model.value == "" and "beta" not in shown.card.value
 
 
 @pytest.mark.parametrize(
     ("view", "model", "search", "count"),
     [
-        (ALL, ANY_MODEL, "", 14),  # an answer that both gave is shown once
-        (ALL, "beta", "", 11),
-        (ALL, ANY_MODEL, " Q1", 2),  # and not q10 to q12
-        (ALL, "alpha", "FONT 11 +", 1),
-        (ALL, "alpha", "reponds", 12),
-        (ALL, "alpha", "c0", 12),
-        ("No verdict", ANY_MODEL, "", 0),
-        ("Wrong", ANY_MODEL, "", 1),
-        ("Right", "beta", "", 10),
+        ("all", "", "", 14),  # an answer that both gave is shown once
+        ("all", "beta", "", 11),
+        ("all", "", " Q1", 2),  # and not q10 to q12
+        ("all", "alpha", "FONT 11 +", 1),
+        ("all", "alpha", "reponds", 12),
+        ("all", "alpha", "c0", 12),
+        ("ungraded", "", "", 0),
+        ("wrong", "", "", 1),
+        ("right", "beta", "", 10),
     ],
 )
 def test_any_answer_is_reached(two_models, view, model, search, count):
@@ -84,36 +85,36 @@ def test_any_answer_is_reached(two_models, view, model, search, count):
 def test_a_mark_is_changed_after_a_restart_and_undo_brings_the_earlier_one_back(two_models):
     shown = opened()
     shown.search.value, shown.note.value = "q4", "Trop sec."
-    click(shown, "Wrong")
+    click(shown, "wrong")
     assert "Saved: for q4, “1004” is wrong." in shown.status.value
     first = {("alpha", "q4"): (False, "Trop sec."), ("beta", "q4"): (False, "Trop sec.")}
     assert marks() == first
 
     shown = opened()
-    shown.view.value = "Marked by me"
+    shown.view.value = "marked"
     assert "You marked it wrong" in shown.card.value and shown.note.value == "Trop sec."
     shown.note.value = ""
-    click(shown, "Right")
+    click(shown, "right")
     assert set(marks().values()) == {(True, "")}
-    click(shown, "Undo")
+    click(shown, "undo")
     assert marks() == first and "Answer 1 of 1" in shown.status.value
-    click(shown, "Unmark")
+    click(shown, "unmark")
     assert marks() == {} and "has no mark" in shown.status.value
-    shown.view.value = "Marked by me"
-    shown.view.value = "Right"
+    shown.view.value = "marked"
+    shown.view.value = "right"
     assert "of 13." in shown.status.value
 
 
-@pytest.mark.parametrize("second", ["Wrong", "Right"])
+@pytest.mark.parametrize("second", ["wrong", "right"])
 def test_two_quick_clicks_mark_one_answer(two_models, monkeypatch, second):
-    monkeypatch.setattr(review, "DOUBLE_CLICK_S", 60)
+    monkeypatch.setattr(panel, "DOUBLE_CLICK_S", 60)
     shown = opened()
     shown.model.value = "alpha"
-    click(shown, "Wrong", second)
+    click(shown, "wrong", second)
     assert list(marks()) == [("alpha", "q1")] and "Answer 2 of 12" in shown.status.value
 
 
-@pytest.mark.parametrize("clicks", [("Right", "Undo"), ("Skip", "Back")])
+@pytest.mark.parametrize("clicks", [("right", "undo"), ("skip", "back")])
 def test_a_typed_note_stays_with_its_answer(two_models, clicks):
     shown = opened()
     shown.model.value, shown.note.value = "alpha", "À revoir."
@@ -133,7 +134,7 @@ def test_the_search_ignores_the_kind_of_apostrophe(measure):
 
 def test_clicks_past_either_end_do_nothing(two_models):
     shown = opened()
-    click(shown, "Back", "Undo", "Skip", "Skip", "Right")
+    click(shown, "back", "undo", "skip", "skip", "right")
     assert "Nothing is left" in shown.status.value and marks() == {}
     shown.search.value = "absent"
     assert "No answer matches" in shown.status.value and shown.card.value == ""
@@ -142,7 +143,7 @@ def test_clicks_past_either_end_do_nothing(two_models):
 def test_a_mark_that_cannot_be_saved_says_so_and_stays_on_its_answer(two_models):
     shown = opened()
     Path("reviews.jsonl").mkdir()
-    click(shown, "Right")
+    click(shown, "right")
     assert "Not saved" in shown.status.value and "Cela fait" in shown.card.value
 
 
@@ -152,7 +153,7 @@ def test_the_card_shows_documents_and_earlier_turns_as_text(server):
     write_questions([sums(1)[0] | {"document": ["contrat.md", "scan.png"], "historique": ["Bonjour", "<i>Oui ?</i>"]}])
     banc.measure("alpha", base_url=server.url)
     shown = opened()
-    shown.view.value = ALL
+    shown.view.value = "all"
     for text in ("Préavis : <b>trois</b> mois.", "User: Bonjour\nAssistant: <i>Oui ?</i>"):
         assert html.escape(text) in shown.card.value
     assert shown.card.value.count('<img src="data:image/') == 1
@@ -164,8 +165,8 @@ def test_a_tool_call_is_marked(server):
     server.queue = ["Paris", Script([tool_call("solde", "{}", index=0, id="a"), delta(finish="tool_calls")])]
     assert banc.measure("alpha", base_url=server.url)["ok"].all()
     shown = opened()
-    shown.view.value = ALL
-    click(shown, "Wrong")
+    shown.view.value = "all"
+    click(shown, "wrong")
     assert marks() == {("alpha", "q1"): (False, "")}
 
 
@@ -180,7 +181,34 @@ def test_each_wording_has_its_own_card_and_mark(server):
     shown = opened()
     shown.model.value = "alpha · poli"
     assert "Dis-moi" in shown.card.value
-    click(shown, "Wrong")
+    click(shown, "wrong")
     assert list(marks()) == [("alpha · poli", "a")]
     banc.record_review("a", "1001", True)
     assert marks() == {("alpha · court", "a"): (True, ""), ("alpha · poli", "a"): (True, "")}
+
+
+def test_an_edited_note_on_a_marked_answer_is_saved(two_models):
+    banc.record_review("q2", "7", True, "Presque.")
+    shown = opened()
+    shown.view.value, shown.note.value = "marked", "Presque juste."
+    assert marks() == {("beta", "q2"): (True, "Presque juste.")} and "note is saved" in shown.status.value
+
+
+def test_the_panel_speaks_the_language_of_the_project(two_models):
+    Path("banc.toml").write_text('lang = "fr"')
+    shown = opened()
+    shown.view.value = "wrong"
+    text = " ".join([shown.status.value, shown.card.value, *(each.description for each in shown.buttons.values())])
+    assert "Réponse 1 sur 1" in text and not re.findall(r"\b(?:the|answer|expected|wrong|skip)\b", text, re.IGNORECASE)
+
+
+def test_each_row_shows_its_own_wording(measure):
+    [first] = sums(1)
+    measure(questions=[first], name="v1")
+    measure(questions=[first | {"question": "Dis ce que font 1 + 1000."}], name="v2")
+    shown = opened()
+    for model, words in {"v1": "Combien font", "v2": "Dis ce que"}.items():
+        shown.model.value = model
+        assert words in shown.card.value
+    click(shown, "wrong")
+    assert list(marks()) == [("v2", "q1")]

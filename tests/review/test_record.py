@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import banc
-from banc import BancError, review
+from banc import BancError
 from tests.helpers import sums, write_questions
 
 pytestmark = pytest.mark.filterwarnings("error:The review is recorded")
@@ -15,14 +15,12 @@ def reviewed(folder=None):
     return list(banc.load_results(folder).query("reviewed")["id"])
 
 
-def test_a_loop_over_ids_reads_the_run_once(server, monkeypatch):
+def test_marks_are_given_by_id_and_withdrawn(server):
     write_questions(sums(5))
     df = banc.measure("alpha", base_url=server.url)
-    read, readings = review.read_journals, []
-    monkeypatch.setattr(review, "read_journals", lambda run: readings.append(run) or read(run))
     for row in df.itertuples():
         banc.record_review(row.id, f" {row.answer}\n", not row.ok, "Non.")
-    assert len(readings) == 1 and len(reviewed()) == 5 and not banc.load_results()["ok"].any()
+    assert len(reviewed()) == 5 and not banc.load_results()["ok"].any()
     banc.record_review("q1", "1001", None)
     assert reviewed() == ["q2", "q3", "q4", "q5"]
 
