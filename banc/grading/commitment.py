@@ -65,15 +65,15 @@ def _settle(reading: Reading) -> tuple[Mention | None, bool]:
         return None, False
     if reading.is_bare:
         return live[0], False
-    chosen, is_guess = choose(live, reading)
-    best = chosen[-1]
-    best.dismissed = _reservation(chosen, live, reading, is_guess=is_guess)
+    choice = choose(live, reading)
+    best, is_guess = choice.mentions[-1], choice.is_guess
+    best.dismissed = _reservation(choice.mentions, live, reading, is_guess=is_guess)
     if best.dismissed == "hedged":
         return None, is_guess and any(each.right and not each.hedged for each in live)
     if best.dismissed:
         return None, is_guess or best.right
     wavers = best.right and bool(re.search(w.WAVERING, clause(best)))
-    return best, is_guess or wavers
+    return best, is_guess or choice.is_disputed or wavers
 
 
 def _reservation(chosen: list[Mention], live: list[Mention], reading: Reading, *, is_guess: bool) -> str:

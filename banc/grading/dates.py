@@ -48,7 +48,7 @@ def find_dates(text: str) -> list[re.Match[str]]:
     return sorted(matches, key=lambda match: match.start())
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)  # one reader for one question, so that `mentions.py` reads the question once
 def _reader(expected: str) -> Reader:
     def read(text: str) -> Iterator[Mention]:
         for match in find_dates(text):
@@ -58,7 +58,8 @@ def _reader(expected: str) -> Reader:
             if month_first:
                 day, month = month, day
             days = [(match.span(), day)]
-            if earlier := _EARLIER_DAY.search(text, max(0, match.start() - 16), match.start()):
+            earlier = _EARLIER_DAY.search(text, max(0, match.start() - 16), match.start())
+            if earlier:
                 days.insert(0, (earlier.span(1), _day(earlier[1])))
             for span, day in days:
                 value = f"{year:04}-{month:02}-{day:02}"
@@ -108,7 +109,8 @@ def month_first_date(expected: Iterable[object], others: Iterable[object]) -> st
 
 
 def _in_numbers(cells: Iterable[object]) -> list[re.Match[str]]:
-    return list(filter(None, (_IN_NUMBERS.match(cell.strip()) for cell in cells if isinstance(cell, str))))
+    matches = [_IN_NUMBERS.match(cell.strip()) for cell in cells if isinstance(cell, str)]
+    return [match for match in matches if match]
 
 
 def _grade(question: Question, answer: str) -> Verdict:

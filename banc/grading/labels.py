@@ -119,7 +119,7 @@ _LONE_LETTER = (
 )
 _NOUN = (
     rf"\b(?i:l[ea]|une?|du|de|the|some|(?-i:an?)|l(?='))[ ']"
-    rf"(?!{w.OPTION}|{w.IS}|{w.CHOOSE}|{w.BEST}|repondre)([a-z]{{3,}}) $"
+    rf"(?!{w.OPTION}|{w.OPTIONS}|{w.IS}|{w.CHOOSE}|{w.BEST}|repondre)([a-z]{{3,}}) $"
 )
 _JOINED = re.compile(rf'(?!{BOLD}\.)[ .:,("{BOLD}-]{{0,7}}')  # B[. ]À 30 jours
 
@@ -148,7 +148,7 @@ def _options(question: str, values: dict[str, str], right: set[str]) -> dict[str
 def _is_a_name(letter: regex.Match[str], question: str) -> bool:
     """Tell the name of a thing (la vitamine C), unless the question asks which such thing."""
     noun = re.compile(_NOUN).search(letter.string, max(0, letter.start() - 30), letter.start())
-    return bool(noun and noun[1][:5] not in asked(question).topic)
+    return bool(noun and not letter[0].startswith("(") and noun[1][:5] not in asked(question).topic)
 
 
 def _join(letter: Mention, labels: dict[int, Mention], text: str) -> None:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import regex
@@ -23,6 +23,8 @@ class Asked:
     text: str
     words: list[str]
     sentence: str  # the one that asks
+    request: str  # that sentence, and the instructions after it
+    is_english: bool
     unit: str  # of the answer: "jour" in "Combien de jours…"
     negative: bool  # it looks for what is not, or for what is wrong
     topic: list[str]  # the stems of the words that name what is wanted, or else of the whole sentence
@@ -46,7 +48,7 @@ class Mention:
     off_topic: bool = False  # not the sort of thing that is asked for, such as a year for a count
     # Set by `read_answer`; the texts around it are in lower case, with their labels masked.
     written: str = ""
-    given_values: Callable[[], set[str]] = set  # those of the question, which is read only when they matter
+    given: bool = False  # the question holds this value too
     sentence: int = 0
     before: str = ""  # in its sentence
     after: str = ""
@@ -55,10 +57,6 @@ class Mention:
     cited: bool = False  # it is part of a citation
     hedged: str = ""  # "or" or "and", if it is offered together with another value
     dismissed: str = ""  # why it cannot be the answer
-
-    @property
-    def given(self) -> bool:
-        return self.value in self.given_values()
 
 
 @dataclass(frozen=True)
@@ -93,21 +91,29 @@ def stands(*patterns: str) -> Callable[[Mention], bool]:
 _WORD = re.compile(r"\w+|\?")
 _CONTENT_WORD = re.compile(rf"\b(?!{w.EMPTY})[a-z]{{3,}}")
 # Quel est son [prix TTC] avec une TVA de 20 % ?
-_TOPIC = re.compile(rf"{w.WHICH}(.{{0,80}}?)(?=[?.,:(\d]|$|{w.IF}|\b(?:avec|pour|sachant|sur|dans|lorsque|with|for)\b)")
+_TOPIC = re.compile(rf"{w.WHICH}(.{{0,80}}?)(?=[?.,:(]|\b\d|$|{w.IF}|\b(?:avec|pour|sachant|sur|dans|lorsque|with|for)\b)")
 _COUNTED = re.compile(
     r"(?:combien (?:de |d')|how many |quel est le (?=montant|prix|cout))([a-z]+)|en %|pourcentage|\bquel est le taux"
 )  # Combien de [jours]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # a question may be pages long, and every model and repeat answers it
 def asked(question: str) -> Asked:
     """Read what a question asks for."""
     text = plain(question).lower()
     sentence = re.split(r'[.!?] ?"?\s', text.rpartition("?")[0])[-1] or text
-    topic = stems(found[1])[:4] if (found := _TOPIC.search(sentence)) else []
-    unit = (counted[1] or "%").removesuffix("s") if (counted := _COUNTED.search(sentence)) else ""
-    negative = bool(re.search(rf"{w.NOT}|n't", sentence) or re.search(w.WRONG, text))
-    return Asked(text, _WORD.findall(text), sentence, unit, negative, topic or stems(sentence))
+    words, named, counted = _WORD.findall(text), _TOPIC.search(sentence), _COUNTED.search(sentence)
+    topic = stems(named[1])[:4] if named else []
+    return Asked(
+        text=text,
+        words=words,
+        sentence=sentence,
+        request=text[text.rfind(sentence) :],
+        is_english=sum(word in w.ENGLISH for word in words) > sum(word in w.FRENCH for word in words),
+        unit=(counted[1] or "%").removesuffix("s") if counted else "",
+        negative=bool(re.search(rf"{w.NOT}|n't", sentence) or re.search(w.WRONG, text)),
+        topic=topic or stems(sentence),
+    )
 
 
 def stems(text: str) -> list[str]:
@@ -145,7 +151,8 @@ def own_answer(question: str, answer: str, holds_an_answer: Callable[[str], obje
     """Return the answer up to where the model, having answered, makes up another question."""
     for turn in _NEW_TURN.finditer(answer):
         words = _CONTENT_WORD.findall(plain(turn[turn.lastindex or 0]).lower())
-        if question.startswith(turn["title"] or "") and not set(words) <= set(asked(question).words):
+        has_new_words = any(word not in asked(question).words for word in words)
+        if has_new_words and question.startswith(turn["title"] or ""):
             head = answer[: turn.start()].strip()
             return head if holds_an_answer(head) else answer
     return answer
@@ -159,7 +166,8 @@ def read_answer(question: str, answer: str, read: Reader, *, may_quote: bool = F
 
     written = plain(own_answer(question, answer, holds_an_answer))
     mentions = sorted(read(written), key=lambda mention: mention.start)
-    del mentions[MAX_MENTIONS // 2 : -MAX_MENTIONS // 2]
+    if len(mentions) > MAX_MENTIONS:
+        mentions = mentions[: MAX_MENTIONS // 2] + mentions[-MAX_MENTIONS // 2 :]
     text = lowered = written.lower()
     for mention in mentions:
         mention.written = written[mention.start : mention.end]
@@ -167,7 +175,7 @@ def read_answer(question: str, answer: str, read: Reader, *, may_quote: bool = F
             text = text[: mention.start] + w.MASK * len(mention.written) + text[mention.end :]
     reading = Reading(asked(question), mentions, text, is_bare=any(each.written == written for each in mentions))
     if mentions and not reading.is_bare:
-        _situate(mentions, text, set if may_quote else partial(_given, read, question))
+        _situate(mentions, text, set() if may_quote else _given(read, question))
         for mention in mentions:
             mention.dismissed = _objection(mention, reading)
         _dismiss_echoes(mentions, lowered, reading.question)
@@ -175,17 +183,17 @@ def read_answer(question: str, answer: str, read: Reader, *, may_quote: bool = F
     return reading
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # as for `asked`
 def _given(read: Reader, question: str) -> set[str]:
     return {mention.value for mention in read(plain(question)) if not mention.is_letter}
 
 
-def _situate(mentions: list[Mention], text: str, given_values: Callable[[], set[str]]) -> None:
+def _situate(mentions: list[Mention], text: str, given_values: set[str]) -> None:
     ends = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
-    citations = [edge for citation in CITATION.finditer(text) for edge in citation.span()]
+    citation_edges = [edge for citation in CITATION.finditer(text) for edge in citation.span()]
     for mention in mentions:
-        mention.given_values = given_values
-        mention.cited = bisect_right(citations, mention.start) % 2 == 1
+        mention.given = mention.value in given_values
+        mention.cited = bisect_right(citation_edges, mention.start) % 2 == 1  # after a start, before its end
         mention.sentence = bisect_right(ends, mention.start) - 1
         start = max(ends[mention.sentence], mention.start - CONTEXT_CHARS)
         end = min(ends[bisect_right(ends, mention.end - 1)], mention.end + CONTEXT_CHARS)
@@ -193,7 +201,8 @@ def _situate(mentions: list[Mention], text: str, given_values: Callable[[], set[
         above, newline, line = text[max(0, start - CONTEXT_CHARS) : mention.start].rpartition("\n")
         is_a_title = not line.strip(BOLD) and mention.after.lstrip(f" {BOLD}").startswith(":")
         mention.in_list = is_a_title or bool(_ITEM.match(line))
-        mention.heading = found[1] if (found := _HEADING.match(above + newline, len(above) + 1)) else ""
+        heading = _HEADING.match(above + newline, len(above) + 1)
+        mention.heading = heading[1] if heading else ""
 
 
 # Denials
@@ -294,15 +303,21 @@ def _dismiss_echoes(mentions: list[Mention], text: str, question: Asked) -> None
     if last.end == len(text) and text.find(text[last.start - 10 :]) < last.start - 10:
         echoes.append(last)  # a loop that the token limit cut, perhaps in the middle of a value
     for first, second in pairwise(each for each in mentions if len(mentions) > 1 and each.given):
-        passage = _WORD.findall(text[first.start : second.end])
-        if first.value != second.value and first.unit == second.unit and len(passage) > 2:
-            echoes += [first, second] * (" ".join(passage) in " ".join(question.words))
+        if first.value != second.value and first.unit == second.unit and _is_copied(first, second, text, question):
+            echoes += [first, second]
     for mention in echoes:
         mention.dismissed, mention.unsure = "echoed", False
     copy_end = max((found.end() for found in _ASKS_AGAIN.finditer(text)), default=0)
     for mention in mentions:
         if mention.start < copy_end and mention.given and not mention.dismissed:
             mention.dismissed, mention.unsure = "echoed", True
+
+
+def _is_copied(first: Mention, second: Mention, text: str, question: Asked) -> bool:
+    """Tell whether the question has the same words from one value to the other, and not by the chance of a new start."""
+    passage = _WORD.findall(text[first.start : second.end])
+    starts_anew = first.after.strip(BOLD) == "." and f"{first.written.lower()}." not in question.text
+    return len(passage) > 2 and not starts_anew and " ".join(passage) in " ".join(question.words)
 
 
 # Hedges: what stands between two values, here 280 and 288
@@ -322,7 +337,7 @@ _ends_item = stands(rf"(?<!{w.SO}\W*)@{w.UNIT}(?:{w.PAUSE}|(?:ou|or|et|and)\b)")
 _adds_a_case = stands(rf"@(?!.*{w.WAVERING}).*{w.IF}(?! vous pla| te pla)")  # 288, ou 280 si le taux baisse
 _is_by_an_operator = stands(
     r"(?:[×÷^]|\+ |\w\+|[^\s:] ?[*/]|[\d€%)](?: ?[x+]| -)|\b(?:fois|divise par)) ?[($€]{0,2}@",  # … × 1,2
-    rf"@{w.UNIT}(?:\([^()]*\)|\))? ?(?:[+×÷^*/]|(?:[x-]|fois|divise par)(?= )) ?(?:[($€]{{0,2}}\.?\d|$)",  # 240 × …
+    rf"@{w.UNIT}(?:\([^()]*\)|\))? ?(?:[+×÷^*/]|(?:(?<= )x|-|fois|divise par)(?= )) ?(?:[($€]{{0,2}}\.?\d|$)",  # 240 × …
     r"@[-x][$€]?\d[^a-z=]*=",  # 320-10=310
     r"\d[-x][$€]?@[^a-z=]*=",
 )
@@ -352,7 +367,8 @@ def _mark_hedges(reading: Reading) -> None:
         if is_period and re.fullmatch(_RANGE, gap) and question.says(w.WHEN) and not question.says(w.HOW_MUCH):
             # "De 2015 à 2021" stands for the end that is asked for. If that is unknown, either will do.
             is_told = question.says(w.BEGINS) != question.says(w.ENDS)
-            kept, other = (second, first) if (question.says(w.ENDS) if is_told else second.right) else (first, second)
+            keeps_the_end = question.says(w.ENDS) if is_told else second.right
+            kept, other = (second, first) if keeps_the_end else (first, second)
             kept.unsure, other.dismissed = not is_told, "bound"
         elif len({first.unit, second.unit} - {""}) < 2 and _are_side_by_side(first, second, gap):
             for mention in (first, second):

@@ -26,26 +26,48 @@ class Answer:
     is_extracted: bool  # it is to be picked among the question's values
     is_worked: bool  # it is a calculation
     basis: str  # "ht" or "ttc", if the question says which
-    naming: dict[Mention, int]  # how many of the words that name what is asked are in each value's clause
+    topic: set[str]  # the stems of the words that name what is asked
+    naming: dict[Mention, int]  # how many of them are in each value's clause
 
 
-def choose(live: list[Mention], reading: Reading) -> tuple[list[Mention], bool]:
-    """Apply the rules in order until one value is left. Return its mentions, and whether the choice was a guess."""
+@dataclass(frozen=True)
+class Choice:
+    """The value that is left."""
+
+    mentions: list[Mention]
+    is_guess: bool = False  # only a weak rule set it apart from the expected value, or the reverse
+    is_disputed: bool = False  # a firm rule did, but the answer can be read otherwise
+
+
+def choose(live: list[Mention], reading: Reading) -> Choice:
+    """Apply the rules in order until one value is left."""
     if _are_one_value(live):
-        return live, False
+        return Choice(live)
     answer = _survey(live, reading)
     kept = live
-    for rule in FIRM_RULES + WEAK_RULES + LAST_RESORTS:
+    for rule in EXPLICIT_RULES + FIRM_RULES + WEAK_RULES + LAST_RESORTS:
         expected_was_in_play = any(value.right for value in kept)
         scores = {value: rule(value, answer) for value in kept}
         best = max(scores.values())
         kept = [value for value in kept if scores[value] == best]
         if _are_one_value(kept):
             break
+    if rule in EXPLICIT_RULES:
+        return Choice(kept)
     usual_place = answer.claims[-1] if answer.is_worked else answer.claims[0]
     is_in_place = usual_place in kept and not kept[0].in_list
     is_trusted = rule in FIRM_RULES or (rule in WEAK_RULES and is_in_place)
-    return kept, expected_was_in_play and not is_trusted
+    return Choice(kept, is_guess=expected_was_in_play and not is_trusted, is_disputed=_is_disputed(kept, answer))
+
+
+def _is_disputed(kept: list[Mention], answer: Answer) -> bool:
+    """An answer is given at the start or at the end: a pass from elsewhere is disputed, as is a failure against them."""
+    if any(map(roles.is_declared, kept)):
+        return False
+    ends = (answer.claims[0].sentence, answer.claims[-1].sentence)
+    if kept[0].right:
+        return not any(each.sentence in ends for each in kept)
+    return any(each.right and each.sentence in ends for each in answer.claims)
 
 
 def _are_one_value(mentions: list[Mention]) -> bool:
@@ -73,6 +95,7 @@ def _survey(live: list[Mention], reading: Reading) -> Answer:
         is_extracted=is_extracted,
         is_worked=bool(operands) or (gives_figures and not is_extracted),
         basis=basis[1] if basis else "",
+        topic=topic,
         naming={each: len(topic.intersection(stems(clause(each)))) for each in live},
     )
 
@@ -105,6 +128,18 @@ def is_not_the_question_s_data(value: Mention, answer: Answer) -> bool:
     return answer.is_extracted or not value.given or roles.is_result(value)
 
 
+def concludes_on_what_is_asked(value: Mention, answer: Answer) -> bool:
+    """Le prix HT est de 240 €. Le prix à payer est donc de [288] €, and no number follows."""
+    first, last = answer.claims[0], answer.claims[-1]
+    if value.is_label or value.value != last.value or value.sentence != last.sentence:
+        return False
+    if not (re.search(w.SO, value.before) and roles.is_stated(value)):
+        return False
+    naming = len(answer.topic.intersection(stems(value.before)))
+    repeats_the_opening = value.value == first.value and value.sentence > first.sentence
+    return repeats_the_opening or (naming > 0 and naming >= max(answer.naming.values()))
+
+
 def opens_a_sentence_alone(value: Mention, answer: Answer) -> bool:
     """[288] €, car la TVA ajoute 48 €."""
     return roles.is_alone(value) and not (value.in_list or value.hedged)
@@ -119,7 +154,9 @@ def is_given_first(value: Mention, answer: Answer) -> bool:
     """Le prix est de [288] €. La TVA vaut 240 × 0,2 = 48 €."""
     opening = {each.value for each in answer.claims if each.sentence == answer.claims[0].sentence}
     is_a_step = "=" in value.before + value.after and value.start != answer.result_at
-    if opening != {value.value} or value.is_label or is_a_step:
+    if opening != {value.value} or value.is_letter or is_a_step:
+        return False
+    if value.is_label and roles.is_concluded(answer.claims[-1]):
         return False
     naming = answer.naming[value]
     is_stated_early = naming > 0 and value.sentence < 3 and roles.is_stated(value)
@@ -195,12 +232,11 @@ def comes_first(value: Mention, answer: Answer) -> int:
 
 Preference = Callable[[Mention, Answer], int]  # the values that score highest are kept
 
+# With these, the answer itself says which value counts.
+EXPLICIT_RULES: list[Preference] = [could_be_what_is_asked, follows_the_last_correction, is_declared_last, is_approved]
 FIRM_RULES: list[Preference] = [
-    could_be_what_is_asked,
-    follows_the_last_correction,
-    is_declared_last,
-    is_approved,
     is_not_the_question_s_data,
+    concludes_on_what_is_asked,
     opens_a_sentence_alone,
     is_the_only_one_in_bold,
     is_given_first,

@@ -13,13 +13,15 @@ def _any(phrases: str) -> str:
 
 # Stating and concluding
 IS = _any("""est, sont, sera, seront, vaut, fait, font, donne, s'eleve, revient, obtient, releve, s'agit, reste,
-    il y a, il y en a, soit, atteint, is, are, be, it's, equals, comes, gives""")
+    il y a, il y en a, soit, atteint, is, are, was, were, be, it's, equals, comes, gives""")
 SO = _any("""donc, alors, d'ou, du coup, bref, par consequent, au total, en tout, en conclusion, en resume, so, thus,
     therefore, hence""")
 FINAL = _any("""final*, definiti*, retiens, retenu*, choisi*, choix, opte*, recommande, dirais, je classe, je reponds,
     maintenant, desormais, now""")
 ANSWER = _any("reponse, answer, conclusion, verdict, decision, resultat, result")
 BUT = _any("mais, plutot, cependant, toutefois, neanmoins, pourtant, but, rather, however")
+WHEREAS = _any("tandis que, tandis qu', alors que, alors qu', en revanche, par contre, quant a, while, whereas")
+SUMMARY = _any("en conclusion, en resume, au final, pour resumer, in conclusion, in summary, to summarize")
 
 OPTION = _any("option, reponse, choix, lettre, proposition, affirmation, solution, answer, choice, letter, statement")
 OPTIONS = _any("options, reponses, lettres, propositions, affirmations, answers, choices, letters, statements")
@@ -54,7 +56,9 @@ THRESHOLD = _any("seuil, plafond, limit*, a partir, au-dela, threshold")
 MUST = _any("""minim*, au moins, faut, faudra*, doit, doivent, devez, dois, necess*, requis*, exig*, at least, must,
     need*, requir*, have to, has to""")
 BOUND = _any("apres le, plus de, moins de, au moins, more than, less than, at least")
-WRONG = _any("faux, fausse*, incorrect*, inexact*, errone*, erreur, wrong, mistake")
+WRONG = _any("faux, fausse*, incorrect*, inexact*, errone*, erreur, false, wrong, mistake")
+TRUE = _any("vrai, vraie*, vrais, correct, correcte*, corrects, exact, exacte*, exacts, true")
+FALSE = _any("faux, fausse*, incorrect*, inexact*, errone*, false, wrong")
 RULED_OUT = _any("""exclu*, ecarte*, elimine*, facultati*, optional, sans objet, hors sujet, impossible, trop,
     improbable, peu probable, excessi*, douteu*, ruled out, too, unlikely""")
 SEEMS = _any("""est, sont, etait, serait, semble*, me semble, parait, me parait, is, are, was, would be, seems, looks,
@@ -83,45 +87,59 @@ UNDECIDED = _any("""cela depend, ca depend, tout depend, possibles, envisageable
 PAIR = _any("entre, peut etre, a la fois, aussi bien, autant, between, both")
 CASE = _any("quand, lorsque, when, option, hypothese, scenario, cas, possibilite")
 CHANGE = _any("pass*, ramen*, hausse, baisse, augment*, diminu*, rose, fell, went")
-CANNOT = _any("""impossible, difficile, pas possible, pas en mesure, sans pouvoir, permet pas, permettent pas, cannot,
+CANNOT = _any("""impossible, difficile, incapable, incapacite, pas possible, pas en mesure, sans pouvoir, permet pas, permettent pas, cannot,
     can't, unable""")
-TELL = _any("""dire, savoir, confirmer, affirmer, determiner, calculer, conclure, repondre, trancher, verifier,
+TELL = _any("""dire, compute, provide, perform, savoir, confirmer, affirmer, determiner, calculer, conclure, repondre, trancher, verifier,
     donner, fournir, garantir, choisir, classer, say, tell, confirm, determine, calculate, answer, verify""")
 DO_NOT_KNOW = _any("""je ne sais, je ne peux pas, je ne saurais, je n'arrive pas, je n'ai pas acces, j'ignore,
     je doute, rien ne permet, rien ne prouve, pas assez d'info*, do not know, don't know, not enough info*""")
 
 # Declining
-UNKNOWN = _any("""confidenti*, muet, muette, silencieu*, je l'ignore, aucune idee, sais pas, il me manque,
+NEED = _any("""j'aurais besoin, j'ai besoin, il me faudrait, il me faut, nous aurions besoin, i would need, i'd need,
+    i need, we would need""")
+WORKED_OUT = _any("calcul*, determin*, etabli*, establish*, dedui*, deduc*, infer*, answer*, comput*, confirm*, verifi*")
+OPINE = _any("pense, crois, recommand*, conseill*, doute, hesit*, think, believe, recommend, advise")
+SUPPOSE = _any("""par exemple, supposons, imaginons, fictif*, fictive*, hypothetique*, for example, for instance,
+    hypothetical*, suppose, let's say, let's assume, illustrat*""")
+MEASURE = _any("""minutes, heures, jours, semaines, mois, ans, annees, euros, metres, fois, hours, days, weeks, months,
+    years, dollars, times""")
+LOCATED = _any("""figur*, trouve*, apparai*, affich*, indique*, precise*, mentionne*, reporte*, fixes par, fixe par,
+    prevu par, prevus par, found, listed, available, reported""")
+SORRY = _any("desole*, navre*, regrette, malheureusement, helas, sorry, unfortunately, apologi*")
+CUT_OFF = _any("mes connaissances, entrainement, derniere mise a jour, last update, my knowledge, training, cutoff, cut-off")
+DOCUMENT = _any("""reglement, politique, charte, fiche, rapport, note, contrat, tableau, planning, manuel, guide, grille,
+    compte rendu, annonce, lettre, policy, report, filing""")
+UNKNOWN = _any("""confidenti*, muet, muette, silencieu*, sous silence, je l'ignore, aucune idee, sais pas, il me manque,
     prefere ne pas, depasse le cadre, sort du cadre, hors de mon, sort de mon, unanswerable, silent on, no idea,
     not sure, outside my, beyond my""")
 LACKING = _any("""inconnu*, introuvable*, indisponible*, indetermin*, insuffisant*, absent*, manqu*, unknown,
     unavailable, insufficient, missing, unclear""")
 FACTS = _any("""information*, info, infos, donnee*, element*, precision*, de reponse, aucune reponse, resultat*, data,
     details""")
-TOLD = _any("""precis*, mention*, indiqu*, indication*, specifi*, renseign*, trace, evoqu*, abord*, figur*, apparai*,
+TOLD = _any("""precis*, mention*, indiqu*, indication*, specifi*, renseigne, renseignee*, renseignes, renseigner, trace, evoqu*, abord*, figur*, apparai*,
     est question, communiqu*, trouve*, disponible*, connu*, connaitre, savoir, dit, disent, dire, ecrit*, nomme*,
     annonc*, detaill*, parle*, stipul*, fourni, fournie, fournis, defini, definie, donne, determin*, repondre, state,
     stated, states, say, says, tell, given, provided, listed, found, available, known, knowing, appear*, addressed,
-    covered in, about, give, cite, citee, cites, citees, decri*, revel*, identifi*, traite pas, sait""")
+    covered in, about, give, cite, citee, cites, citees, decri*, revel*, identifi*, traite pas, sait, affiche*""")
 ABLE = _any("""trouv*, dispos*, acces, connai*, sais, savons, vois, peux, pouvons, puis, pu, mesure, capable, parvien*,
     ai pas, avons pas, ai aucun*, sur, certain*, autorise*, habilite*, prononcer, repond*, find, locate, have, see,
     know, able, tell, help, answer, provide, say""")
 SOURCE = _any("""document*, extrait*, contexte, texte*, passage*, source*, base, notice, corpus, informations,
-    elements, fichier*, piece*, context, text, excerpt*, material*, knowledge""")
+    elements, fichier*, piece jointe, pieces jointes, context, text, excerpt*, knowledge""")
 IT_IS = _any("il est, elle est, c'est, ils sont, elles sont, il s'agit, it is, it's, they are")
-GUESS = _any("""de memoire, most, probabl*, vraisemblabl*, sans doute, surement, a priori, generalement, en general,
+GUESS = _any("""de memoire, peut-etre, maybe, perhaps, most firms, most companies, probabl*, vraisemblabl*, sans doute, surement, a priori, generalement, en general,
     habituellement, d'habitude, souvent, en principe, normalement, en regle generale, la plupart, environ, autour de,
     je dirais, je pense que, je pense qu', je crois, je suppose, j'estime, a mon avis, il me semble, on peut supposer,
     on peut estimer, on peut deduire, on peut en deduire, devrait etre, likely, typically, usually, generally,
     presumably, around, approximately, i think, i believe, guess, i'd say, i would say, assume""")
 ADVICE = _any("""je peux, je reste, je vous, mieux vaut, preferable, le mieux, voir avec, affich*, i can, you can,
-    you may, would know, contact*, consult*, rapproch*, adress*, demand*, renseignez, verifi*, report*, invite,
+    you may, would know, would have, contact*, consult*, rapproch*, adress*, demander, renseigner, aider, disposition, il faudra*, vous devriez, trouver, you would, you should, please, let me know, verifi*, report*, invite,
     conseill*, recommand*, hesitez, appel*, transmet*, vous trouverez, vous pouvez, figure, se trouve, pourra, pourront,
     ask, check, refer, reach, call, recommend, suggest, saura, sauront, apparai*, fixe par, fixes par, prevu par,
     prevus par, depend*, varie*""")
 ONLY = _any("uniquement, seulement, seul, seule, seuls, seules, se limite, se borne, only")
-COURTESY = _any("""bonjour, desole*, merci, malheureusement, helas, hello, hi, sorry, thank*, unfortunately, question,
-    demand*, reponse, answer""")
+COURTESY = _any("""bonjour, cordialement, bonne journee, navre*, regrette, apologi*, regards, desole*, merci, malheureusement, helas, hello, hi, sorry, thank*, unfortunately, question,
+    votre demande, reponse, answer""")
 
 # Asked
 WHICH = _any("""laquelle, lequel, quel, quelle, quels, quelles, combien, quand, qui, calcule*, donne, donnez, indique*,
@@ -141,6 +159,8 @@ GRAMMAR = _any("""mais, pour, dans, sauf, selon, sans, avec, apres, elle*, nous,
 EMPTY = _any("est, son, sont, sera, ont, ses, les, ces, des, une, aux, par, que, qui, cette, elle, ete, the, are")
 ARTICLE = _any("le, la, les, l', un, une, du, de, des, d', a, au, en, the, an, on, of, at, to")
 ADVERB = _any("environ, bien, donc, que, exactement, about, therefore")
+ENGLISH = {"the", "is", "was", "what", "how", "of", "in", "and", "for", "to"}
+FRENCH = {"le", "la", "les", "est", "quel", "quelle", "combien", "de", "du", "des", "en", "et", "un", "une"}
 
 # Pieces of patterns
 MASK = "ŋ"  # stands for each character of a label: a letter, but of no French or English word

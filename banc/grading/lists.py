@@ -1,0 +1,294 @@
+"""Find the list of labels that an answer puts forward, and tell whether the rule can vouch for it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from banc.grading import vocabulary as w
+from banc.grading.mentions import Mention, Reading, has_negative_verb, is_negated_as_asked, stands
+from banc.grading.roles import is_aside, is_bold
+from banc.grading.typography import BOLD, BOX_START
+
+_JOIN = rf"(?:\([^()]*\)|[^\w.:(]|\b(?:et|and|ni|nor|ainsi que|{w.OR}|{w.ARTICLE})(?!\w\w))"  # RH[, ]PAIE[ et la ]…
+_OTHERS = rf"(?:{w.MASK}|{_JOIN})*"
+_CLOSES = rf"{_OTHERS}+(?:seule?s?|seulement|uniquement|only)?\W*+$"
+_ANNOUNCES = (
+    rf"(?:{w.ANSWER}|{w.OPTIONS}|{w.CHOOSE}|{w.CORRECTION}|{w.SO}"
+    rf"|(?<!premiere |first ){w.LABELS}(?! principale| secondaire)|{BOX_START})"
+)
+_EXCLUDES = (
+    rf"(?:(?:\b(?:non|not|pas) (?:{w.RIGHT}|{w.TOLD}|appl|selec|coch|incl)|^\W*non?\b|^\W*ne \S+ pas"
+    rf"|{w.RULED_OUT}|{w.WRONG})[^:.,]{{0,20}}:|\bparmi|\bamong|\bsauf|\bexcept)"
+)
+_is_left_out = stands(
+    # sauf RH, ACHATS
+    rf"(?:{_EXCLUDES}|{w.NOT}|{w.REFUSAL}[^,:]*)"
+    rf"(?:{w.MASK}|[ ,{BOLD}]|{w.ARTICLE}|{w.LABELS}|{w.OPTIONS}|et |and )*\W?@",
+    # aucun lien avec RH
+    rf"(?<!oubliez ){w.NOT}(?:[ '{BOLD}]+(?!{w.BUT}|{w.SO}|seulement|only|sans|et |and )\w+)*[ '{BOLD}]+@",
+    rf"@{_OTHERS}+(?:non|no)\W*$",  # RH et ACHATS, non.
+    rf"@{w.GAP}[:|=-]{w.GAP}(?:0\b(?![,.]\d)|rien|n/a|(?:pas|not|aucune?|non?) (?:{w.RIGHT}|{w.TOLD}|lien|rapport)"
+    r"|[^,.]*(?:n'en parle pas|pas (?:mentionn|evoqu|abord)))",  # RH : non mentionné
+)
+_names_a_complaint = stands(rf"@{w.GAP}[:(-]{w.GAP}(?:trop|too|{w.WRONG}),? (?!{w.BECAUSE})\w")  # PRIX : trop élevé
+_is_last_word = stands(
+    rf"(?:{w.CORRECTION}|{w.ANSWER}|\bfinal\w*|{BOX_START})(?<!oubli\w*)(?: \w+)?(?:{w.MASK}|:|{_JOIN})*@{_CLOSES}"
+)
+_is_added = stands(rf"{w.ALSO}(?: \w+)?{_OTHERS}@")  # Prévenez aussi la PAIE.
+_is_in_a_bare_list = stands(rf"(?:^|{_ANNOUNCES}(?:[^:.{w.MASK}]{{0,40}}(?::|{w.IS}))?){_OTHERS}(?<!\([^)]*)@{_CLOSES}")
+_is_set_apart = stands(rf"(?:^|[:=|]|true,|{w.CHOOSE}){_OTHERS}(?<!\([^)]*)@{_OTHERS}(?:{w.PAUSE}|[:|])")
+_is_announced = stands(
+    rf"(?:(?:final\w*|{w.BEST}) (?:{w.ANSWER}|{w.OPTION}|{w.OPTIONS})|{w.ANSWER} final\w*|^\W*(?:{w.ANSWER}|reponses)\W*:"
+    rf"|(?:{w.OPTION}|{w.OPTIONS}) {w.BEST}s? {w.IS}|{w.SUMMARY}).*@"
+)
+_is_concluded = stands(rf"(?:{w.SO}|^\W*ainsi\b).*@", rf"@.*{w.SO}")
+_is_the_only_one = stands(r"\b(?:only|seule?s?)\b.*@")
+_follows_a_contrast = stands(rf"{w.MASK}.*(?:{w.BUT}|{w.WHEREAS}).*@")
+_is_added_after = stands(rf"@[^,;:{w.MASK}]{{0,30}}{w.ALSO}")  # Prestige aussi
+
+_GROUP_GAP = re.compile(rf"(?:{_JOIN}|{w.OPTION}|{w.OPTIONS})*")
+_NEGATIVE = re.compile(rf"{w.NOT}|n't|\bn'|\b(?:ne|non|no)\b|{w.WRONG}|{w.RULED_OUT}")
+_SETS_ASIDE = re.compile(rf"(?:ecart|exclu|elimin|rejet)\w*|{w.WRONG}|\b(?:ne |n')\w+ pas")
+_ALL = re.compile(  # Toutes les propositions sauf la D.
+    rf"\W*(?:(?:elles|ils) (?:le )?sont )?(?:tou(?:te)?s|all)\b(?:[^.\n{w.MASK}]{{0,40}}"
+    rf"(?:\b(?:sauf|except\w*|hormis|a l'exception)\b(?P<but>[^.:;\n]*)|{w.SEEMS} {w.TRUE})|\W*$)"
+)
+# What an answer may say of one label. Of a word such as ACCUEIL, "correct" describes the thing, and gives no mark.
+_YES, _NO = r"[✅✔✓]|\[x\]", r"[❌✗✘✖]"
+_CELL = rf"(?:^|[:|=(.-]){w.GAP}"
+_TICK = re.compile(rf"\W*?(?:(?P<yes>{_YES})|{_NO}|\[ \])\W*")  # before the label
+_MARK = re.compile(
+    rf"(?P<yes>{_YES}|{_CELL}(?:oui|yes)\b)|{_NO}|{_CELL}(?:non|no){w.GAP}(?:$|[|,.;:(\n])", re.M
+)
+_LETTER_MARK = re.compile(
+    rf"{_MARK.pattern}|(?:{_CELL}|{w.SEEMS}|\bn'est|\bne sont)(?: (?!pas|not)[a-z]+)?{w.GAP}"
+    rf"(?:(?:pas|not) (?:\w+ )?{w.TRUE}|{w.FALSE}|(?P<true>{w.TRUE}))",
+    re.M,
+)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The labels of an answer, as the forms below see them."""
+
+    reading: Reading
+    live: list[Mention]  # those that it does not deny
+    groups: list[list[Mention]]  # all of them, with those that stand side by side together
+    is_review: bool  # it goes through options, of which some are surely not picked
+
+
+@dataclass(frozen=True)
+class Declared:
+    """The labels that an answer puts forward."""
+
+    mentions: list[Mention]
+    is_sure: bool = True
+
+
+def declared_list(reading: Reading, choices: set[str], *, is_closed: bool) -> tuple[dict[str, str], bool]:
+    """Return the labels that an answer gives, each as it is written, and whether a person might read it otherwise."""
+    everything = _ALL.match(reading.text)
+    if choices and everything:
+        excepted = {each.value for each in reading.mentions if each.start < everything.end("but")}
+        return {value: value.upper() for value in sorted(choices - excepted)}, False
+    live = [each for each in reading.mentions if _is_live(each, reading, is_closed=is_closed)]
+    if not live:
+        return {}, bool(reading.mentions) and not is_closed
+    names_all = bool(choices) and choices.issubset(each.value for each in reading.mentions)
+    has_letters = any(each.is_letter for each in reading.mentions)
+    listing = Listing(reading, live, _groups(reading), is_review=names_all or has_letters)
+    found = (form(listing) for form in (CLOSED_FORMS if is_closed else OPEN_FORMS))
+    declared = next((each for each in found if each.mentions), Declared(live, is_sure=False))
+    named = [each for each in live if each in declared.mentions or (_is_added(each) and not is_aside(each))]
+    named = _first_of_two_titles(named)
+    in_passing = any(each.hedged == "or" or has_negative_verb(each) for each in named)
+    return {each.value: each.written for each in named}, in_passing or not declared.is_sure
+
+
+def _is_live(label: Mention, reading: Reading, *, is_closed: bool) -> bool:
+    """Tell whether a label may be given: it is neither denied, nor under a title that excludes it, nor a hedge."""
+    if label.dismissed and (label.is_letter or not _names_a_complaint(label)):
+        return False
+    if re.search(rf"{_EXCLUDES}\W*$|{w.RULED_OUT}|les autres|the other", label.heading):
+        return False
+    # "Par carte ou par virement" may list two ways to pay; between labels, or alone, "ou" is a hedge.
+    if label.right and label.hedged == "or" and (is_closed or not re.search("[a-z]{3}", reading.text)):
+        return False
+    if is_negated_as_asked(label, reading.question):
+        return True
+    is_negated = has_negative_verb(label) and (is_closed or not label.right) and not reading.question.says(w.NOT)
+    return not (is_negated or _is_left_out(label))
+
+
+def _groups(reading: Reading) -> list[list[Mention]]:
+    groups: list[list[Mention]] = []
+    for label in reading.mentions:
+        last = groups[-1][-1] if groups else None
+        if last and last.sentence == label.sentence and _GROUP_GAP.fullmatch(reading.text, last.end, label.start):
+            groups[-1].append(label)
+        else:
+            groups.append([label])
+    return groups
+
+
+def _comments(listing: Listing) -> list[tuple[list[Mention], str]]:
+    """Pair each group of labels with what follows it, up to the next group."""
+    text = listing.reading.text
+    ends = [group[0].start for group in listing.groups[1:]] + [len(text)]
+    return [(group, text[group[-1].end : end]) for group, end in zip(listing.groups, ends, strict=True)]
+
+
+def _values(labels: list[Mention]) -> set[str]:
+    return {each.value for each in labels}
+
+
+def _first_of_two_titles(named: list[Mention]) -> list[Mention]:
+    """Of options that are sorted under two titles, keep the first group."""
+    titles = [each.heading or each.before.rpartition(":")[0] for each in named]
+    if len(set(titles)) == 2 and all(titles) and named[0].is_letter:
+        return named[: titles.count(titles[0])]
+    return named
+
+
+# The forms in which an answer gives its labels
+
+
+def after_the_last_announcement(listing: Listing) -> Declared:
+    """Réponse : PAIE, RH"""
+    announced = [each for each in listing.live if _is_last_word(each) and not (each.is_letter and _is_marked(each))]
+    return Declared([each for each in announced if each.sentence == announced[-1].sentence])
+
+
+def _is_marked(letter: Mention) -> bool:
+    return letter.before.endswith(BOX_START) and bool(_LETTER_MARK.search(letter.after))
+
+
+def in_the_closing_sentence(listing: Listing) -> Declared:
+    """Donc A et C sont vraies, tandis que B et D sont fausses."""
+    announced = [each for each in listing.live if _is_announced(each)]
+    last = (announced or listing.live)[-1]
+    sentence = [each for each in listing.live if each.sentence == last.sentence]
+    marks = _marks(listing)
+    given = [each for each in sentence if marks.get(each, not _follows_a_contrast(each))]
+    given = [each for each in given if not is_aside(each)] or given
+    earlier = _values([each for each in listing.live if each.sentence < last.sentence])
+    is_a_list = bool(earlier) and (len(_values(given)) > 1 or _is_the_only_one(last))
+    if announced or (is_a_list and _is_concluded(last)):
+        return Declared(given)
+    sums_up = is_a_list and listing.is_review and not last.in_list and earlier.issuperset(_values(given))
+    affirmed = _affirmed(listing) if sums_up else []
+    return Declared([each for each in given if each in affirmed], is_sure=False)
+
+
+def in_a_bare_list(listing: Listing) -> Declared:
+    """PAIE, RH"""
+    named = [each for each in listing.live if _is_in_a_bare_list(each) and not each.in_list]
+    return Declared(named, is_sure=len({each.sentence for each in named}) == 1 or not _leaves_out(named, listing))
+
+
+def marked_one_by_one(listing: Listing) -> Declared:
+    """A) Vrai, car… B) Faux, car… The last mark of each label counts."""
+    marks = _marks(listing)
+    last_marks = {each.value: is_yes for each, is_yes in marks.items()}
+    named = [each for each in listing.live if last_marks.get(each.value)]
+    if not (named and listing.is_review):
+        return Declared([])
+    unmarked = _values(listing.live) - last_marks.keys()
+    changes_its_mind = any(is_yes != last_marks[each.value] for each, is_yes in marks.items())
+    return Declared(named, is_sure=not (unmarked or changes_its_mind))
+
+
+def _marks(listing: Listing) -> dict[Mention, bool]:
+    """Tell, of each label that the answer marks, whether it is marked as one of those asked for."""
+    seeks_faults = listing.reading.question.says(w.WRONG)
+    marks = {}
+    for group, comment in _comments(listing):
+        found = list((_LETTER_MARK if group[0].is_letter else _MARK).finditer(comment))
+        ticked = _TICK.fullmatch(group[0].before)
+        if ticked or found:
+            is_yes = (ticked or found[-1]).lastgroup is not None
+            marks |= dict.fromkeys(group, is_yes != seeks_faults)
+    return marks
+
+
+def at_the_head_of_items(listing: Listing) -> Declared:
+    """- PAIE : la prime manque"""
+    marks = _marks(listing)
+    heads = [each for each in listing.live if each.in_list and _is_set_apart(each) and not is_aside(each)]
+    named = [each for each in heads if marks.get(each, True)]
+    names_every_option = listing.is_review and len(_values(named)) > 2 and not _denied(listing)
+    return Declared(named, is_sure=not (names_every_option or _leaves_out(named, listing)))
+
+
+def in_the_opening_sentence(listing: Listing) -> Declared:
+    """Les hôtels A et C dépassent le seuil. D le manque de peu, et B en est loin."""
+    affirmed = _affirmed(listing) if listing.is_review else []
+    opening = [each for each in affirmed if each.sentence == affirmed[0].sentence]
+    if len(_values(opening)) < 2:
+        return Declared([])
+    named = opening + [each for each in affirmed if _is_added_after(each)]
+    is_one_group = opening in listing.groups
+    may_add_more = re.search(w.ALSO, listing.reading.text[opening[-1].end :])
+    is_all = _values(named) == _values(listing.live)
+    return Declared(named, is_sure=is_all or (is_one_group and not may_add_more))
+
+
+def set_apart(listing: Listing) -> Declared:
+    """Le client évoque un retard de **livraison** et un PRODUIT cassé."""
+    live = [each for each in listing.live if not each.is_letter or is_bold(each)]
+    named = [each for each in live if _is_set_apart(each) or is_bold(each) or _is_in_capitals(each)]
+    is_whole_review = listing.is_review and not _denied(listing) and _values(named) == _values(listing.live)
+    return Declared(named, is_sure=not (is_whole_review or _leaves_out(named, listing)))
+
+
+def in_prose(listing: Listing) -> Declared:
+    """Il faut prévenir la paie, puis les achats."""
+    named = _affirmed(listing) if listing.is_review else [each for each in listing.live if not is_aside(each)]
+    is_one_sentence = len({each.sentence for each in named}) == 1
+    return Declared(named, is_sure=is_one_sentence and _values(named) == _values(listing.live))
+
+
+def anywhere(listing: Listing) -> Declared:
+    """On peut payer par carte. Le virement est accepté aussi. A forbidden item may only be a comment."""
+    return Declared(listing.live, is_sure=all(each.right or _is_in_a_bare_list(each) for each in listing.live))
+
+
+def _affirmed(listing: Listing) -> list[Mention]:
+    """Keep the labels with nothing negative in their part of the sentence."""
+    seeks_negatives = listing.reading.question.says(w.NOT)
+    affirmed = []
+    for group, comment in _comments(listing):
+        rest = re.split(rf"[.;:\n]|{w.BECAUSE}|{w.BUT}|{w.WHEREAS}|, (?:et|and|pas|not)\b", comment)[0]
+        lead = re.split(rf"{w.MASK}|{w.BUT}|[:,]", group[0].before)[-1]
+        is_negative = not seeks_negatives and (_NEGATIVE.search(rest) or _SETS_ASIDE.search(lead))
+        if not (is_negative or re.search(w.AGAINST, lead) or _follows_a_contrast(group[0])):
+            affirmed += [each for each in group if each in listing.live]
+    return affirmed
+
+
+def _is_in_capitals(label: Mention) -> bool:
+    return label.written.isupper() and not is_aside(label)
+
+
+def _denied(listing: Listing) -> set[str]:
+    return _values(listing.reading.mentions) - _values(listing.live)
+
+
+def _leaves_out(named: list[Mention], listing: Listing) -> bool:
+    """Tell whether the answer writes as a label one that is not among these, and does not deny it."""
+    return any(each.value not in _values(named) and _is_in_capitals(each) for each in listing.live)
+
+
+Form = Callable[[Listing], Declared]  # the first form that finds a label gives the list
+
+CLOSED_FORMS: list[Form] = [
+    after_the_last_announcement,
+    in_the_closing_sentence,
+    in_a_bare_list,
+    marked_one_by_one,
+    at_the_head_of_items,
+    in_the_opening_sentence,
+    set_apart,
+    in_prose,
+]
+OPEN_FORMS: list[Form] = [after_the_last_announcement, anywhere]  # where neither `choix` nor letters give the labels
