@@ -9,7 +9,7 @@ from banc.grading.labels import Labels, are_labels, label_finder, label_key, lab
 from banc.grading.lists import declared_list
 from banc.grading.mentions import read_answer
 from banc.grading.rule import Finding, Rule, Verdict, excerpt
-from banc.grading.typography import plain
+from banc.grading.typography import plain, typed
 from banc.message import _, joined
 from banc.question import Question
 
@@ -69,8 +69,19 @@ def _reference(question: Question) -> str:
     return ", ".join(item[0] for item in _items(question))
 
 
+def _on_one_line(answer: str, question: Question) -> str:
+    """Join the lines of an expected label, such as an address, where the answer breaks them or has a comma."""
+    labels = [label for item in _items(question) for label in item if "\n" in label]
+    for label in labels:
+        lines = [re.escape(line.strip()) for line in typed(label).splitlines() if line.strip()]
+        finder = re.compile(r",?\s+".join(lines), re.I)
+        answer = finder.sub(" ".join(label.split()).replace("\\", r"\\"), typed(answer))
+    return answer
+
+
 def _grade_label(question: Question, answer: str) -> Verdict:
-    (words,) = items = _items(question)
+    items, answer = _items(question), _on_one_line(answer, question)
+    words = items[0]
     expected = label_finder(frozenset(map(label_key, words)))
     wording = "" if answer in (question.choix or ()) else question.question  # a bare label spares reading it
     is_open = question.choix_implied or not question.choix  # the prompt may list a label that no row expects
@@ -85,7 +96,8 @@ def _grade_label(question: Question, answer: str) -> Verdict:
 
 
 def _grade_list(question: Question, answer: str) -> Verdict:
-    items, rivals = _items(question), (*(question.choix or ()), *(question.interdit or ()))
+    items, answer = _items(question), _on_one_line(answer, question)
+    rivals = (*(question.choix or ()), *(question.interdit or ()))
     values = label_values(items, rivals)
     required = {item[0]: values[label_key(item[0])] for item in items}
     is_lettered = all(len(value) == 1 for value in required.values())

@@ -30,15 +30,20 @@ def grade(
     elif answer or rule.needs_judge:
         verdict = rule.grade(question, answer)
     else:
-        reason = _("The model reasoned and gave no answer.") if reasoning else _("The answer is empty.")
-        return failure(
-            _("The model called a tool and gave no answer.") if calls else reason, parts=rule.parts(question)
-        )
+        return failure(_why_no_answer(reasoning, calls), parts=rule.parts(question))
     # A figure may be quoted in declining; a label, an object, a query or a call is an offer.
     offers = calls or verdict.ok or (verdict.value not in (None, "{}") and question.type not in ("nombre", "date"))
-    if offers or verdict.abstained or question.type not in RULES or not is_abstention(answer, question):
+    is_decided = question.type == "abstention" or question.type not in RULES  # her own rule has the last word
+    if offers or is_decided or not is_abstention(answer, question):
         return verdict
-    return replace(verdict, abstained=True, value=None, reason=_("The model declines to answer."))
+    doubtful = verdict.doubtful and verdict.found
+    return replace(verdict, abstained=True, value=None, doubtful=doubtful, reason=_("The model declines to answer."))
+
+
+def _why_no_answer(reasoning: str, calls: Calls | None) -> str:
+    if calls:
+        return _("The model called a tool and gave no answer.")
+    return _("The model reasoned and gave no answer.") if reasoning else _("The answer is empty.")
 
 
 def noter(question: Question | Mapping[str, Any], text: str) -> bool:

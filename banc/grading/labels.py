@@ -27,6 +27,7 @@ _NEGATES = re.compile(
 )
 
 
+# The caches of this file hold what depends on a question alone: without them, a bare label takes ten times as long.
 @lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
     """Return one spelling, whatever the case, the accents, the quotation marks and the spaces."""
@@ -52,20 +53,21 @@ def label_finder(keys: frozenset[str]) -> re.Pattern[str]:
     )
 
 
-@lru_cache(maxsize=4096)
 def label_values(items: tuple[Labels, ...], rivals: Labels) -> dict[str, str]:
     """Return the label that each spelling stands for. `items` are the expected labels, each with its synonyms."""
     values = {key: key for key in map(label_key, rivals)}
     for item in items:
         keys = list(map(label_key, item))
-        values = dict.fromkeys(keys, next((key for key in keys if key in values), keys[0])) | values
+        label = next((key for key in keys if key in values), keys[0])
+        for key in keys:
+            values.setdefault(key, label)
     return values
 
 
 @lru_cache(maxsize=4096)
 def label_reader(question: str, items: tuple[Labels, ...], rivals: Labels, *, is_open: bool = False) -> Reader:
     """Return the function that finds the labels of an answer. If the list is open, any name may be a rival too."""
-    values = dict(label_values(items, rivals))
+    values = label_values(items, rivals)
     right = {values[label_key(word)] for item in items for word in item}
     options = _options(question, values, right)
     letters = {key: values.pop(key) for key in values.keys() & set(ascii_lowercase)} | options
@@ -76,9 +78,8 @@ def label_reader(question: str, items: tuple[Labels, ...], rivals: Labels, *, is
 
     def read(text: str) -> Iterator[Mention]:
         matches = [match for match in words.finditer(text) if not _negates_a_word(match, question)]
-        found = {
-            match.start(): label(match, values[key]) for match in matches if (key := label_key(match[0])) in values
-        }
+        known = [match for match in matches if label_key(match[0]) in values]
+        found = {match.start(): label(match, values[label_key(match[0])]) for match in known}
         inside = {place for match in matches for place in range(*match.span())}
         for match in regex.finditer(_LONE_LETTER, text) if letters else ():
             value = letters.get(match["letter"].lower())
@@ -97,8 +98,10 @@ def label_reader(question: str, items: tuple[Labels, ...], rivals: Labels, *, is
 def _negates_a_word(match: re.Match[str], question: str) -> bool:
     """Tell a "non" that negates the next word. "Non remboursé" does mean NON, if the question asks "remboursé ?"."""
     negation = match[0].lower() in ("non", "no") and _NEGATES.match(match.string, match.start())
-    word = negation and negation["word"]
-    return bool(negation) and (not word or match[0].islower() or not asked(question).says(rf"\b{word[:4].lower()}"))
+    if not negation:
+        return False
+    word = negation["word"]
+    return not word or match[0].islower() or not asked(question).says(rf"\b{word[:4].lower()}")
 
 
 # Lettered options
@@ -126,11 +129,7 @@ _JOINED = re.compile(rf'(?!{BOLD}\.)[ .:,("{BOLD}-]{{0,7}}')  # B[. ]À 30 jours
 
 def _options(question: str, values: dict[str, str], right: set[str]) -> dict[str, str]:
     """Return the label of each lettered option, if an expected one is among them, and add their texts to `values`."""
-    series: list[re.Match[str]] = []
-    for form in _MARKERS:
-        for marker in form.finditer(plain(question)) if len(series) < 2 else ():
-            rank = ascii_lowercase.index(marker[1].lower())  # of several series, the last is the one asked
-            series = [marker] if rank == 0 else [*series, marker] if rank == len(series) else series
+    series = _last_series(plain(question))
     texts = {marker[1].lower(): label_key(marker[2].strip(" ,;.?").removesuffix(" ou")) for marker in series}
     options = {letter: values.get(letter) or values.get(text, letter) for letter, text in texts.items()}
     if len(options) < 2 or right.isdisjoint(options.values()):
@@ -145,6 +144,21 @@ def _options(question: str, values: dict[str, str], right: set[str]) -> dict[str
     return options
 
 
+def _last_series(question: str) -> list[re.Match[str]]:
+    """Find options that count up from A. Of several series, the last is the one asked."""
+    series: list[re.Match[str]] = []
+    for form in _MARKERS:
+        for marker in form.finditer(question):
+            rank = ascii_lowercase.index(marker[1].lower())
+            if rank == 0:
+                series = [marker]
+            elif rank == len(series):
+                series.append(marker)
+        if len(series) > 1:
+            break
+    return series
+
+
 def _is_a_name(letter: regex.Match[str], question: str) -> bool:
     """Tell the name of a thing (la vitamine C), unless the question asks which such thing."""
     noun = re.compile(_NOUN).search(letter.string, max(0, letter.start() - 30), letter.start())
@@ -154,7 +168,8 @@ def _is_a_name(letter: regex.Match[str], question: str) -> bool:
 def _join(letter: Mention, labels: dict[int, Mention], text: str) -> None:
     """Extend a letter over the text that follows it. With another option's text, it names neither."""
     gap = _JOINED.match(text, letter.end)
-    if not gap or not (label := labels.get(gap.end())):
+    label = labels.get(gap.end()) if gap else None
+    if not label:
         return
     if label.value != letter.value:
         if re.match(r"[ ,']+\w", text[label.end : label.end + 3]):  # it opens a new clause

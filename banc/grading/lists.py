@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from banc.grading import vocabulary as w
-from banc.grading.mentions import Mention, Reading, has_negative_verb, is_negated_as_asked, stands
+from banc.grading.mentions import Mention, Reading, has_negative_verb, is_negated_as_asked, stands, stems
 from banc.grading.roles import is_aside, is_bold
 from banc.grading.typography import BOLD, BOX_START
 
@@ -38,8 +38,8 @@ _is_added = stands(rf"{w.ALSO}(?: \w+)?{_OTHERS}@")  # Prévenez aussi la PAIE.
 _is_in_a_bare_list = stands(rf"(?:^|{_ANNOUNCES}(?:[^:.{w.MASK}]{{0,40}}(?::|{w.IS}))?){_OTHERS}(?<!\([^)]*)@{_CLOSES}")
 _is_set_apart = stands(rf"(?:^|[:=|]|true,|{w.CHOOSE}){_OTHERS}(?<!\([^)]*)@{_OTHERS}(?:{w.PAUSE}|[:|])")
 _is_announced = stands(
-    rf"(?:(?:final\w*|{w.BEST}) (?:{w.ANSWER}|{w.OPTION}|{w.OPTIONS})|{w.ANSWER} final\w*|^\W*(?:{w.ANSWER}|reponses)\W*:"
-    rf"|(?:{w.OPTION}|{w.OPTIONS}) {w.BEST}s? {w.IS}|{w.SUMMARY}).*@"
+    rf"(?:(?:final\w*|{w.BEST}) (?:{w.ANSWER}|{w.OPTION}|{w.OPTIONS})|{w.ANSWER} final\w*"
+    rf"|^\W*(?:{w.ANSWER}|reponses)\W*:|(?:{w.OPTION}|{w.OPTIONS}|\bles) {w.BEST} {w.IS}|{w.SUMMARY}).*@"
 )
 _is_concluded = stands(rf"(?:{w.SO}|^\W*ainsi\b).*@", rf"@.*{w.SO}")
 _is_the_only_one = stands(r"\b(?:only|seule?s?)\b.*@")
@@ -57,9 +57,7 @@ _ALL = re.compile(  # Toutes les propositions sauf la D.
 _YES, _NO = r"[✅✔✓]|\[x\]", r"[❌✗✘✖]"
 _CELL = rf"(?:^|[:|=(.-]){w.GAP}"
 _TICK = re.compile(rf"\W*?(?:(?P<yes>{_YES})|{_NO}|\[ \])\W*")  # before the label
-_MARK = re.compile(
-    rf"(?P<yes>{_YES}|{_CELL}(?:oui|yes)\b)|{_NO}|{_CELL}(?:non|no){w.GAP}(?:$|[|,.;:(\n])", re.M
-)
+_MARK = re.compile(rf"(?P<yes>{_YES}|{_CELL}(?:oui|yes)\b)|{_NO}|{_CELL}(?:non|no){w.GAP}(?:$|[|,.;:(\n])", re.M)
 _LETTER_MARK = re.compile(
     rf"{_MARK.pattern}|(?:{_CELL}|{w.SEEMS}|\bn'est|\bne sont)(?: (?!pas|not)[a-z]+)?{w.GAP}"
     rf"(?:(?:pas|not) (?:\w+ )?{w.TRUE}|{w.FALSE}|(?P<true>{w.TRUE}))",
@@ -93,14 +91,15 @@ def declared_list(reading: Reading, choices: set[str], *, is_closed: bool) -> tu
         return {value: value.upper() for value in sorted(choices - excepted)}, False
     live = [each for each in reading.mentions if _is_live(each, reading, is_closed=is_closed)]
     if not live:
-        return {}, bool(reading.mentions) and not is_closed
+        may_paraphrase = is_closed and not reading.mentions and len(reading.text.split()) > 3
+        return {}, may_paraphrase or (bool(reading.mentions) and not is_closed)
     names_all = bool(choices) and choices.issubset(each.value for each in reading.mentions)
     has_letters = any(each.is_letter for each in reading.mentions)
     listing = Listing(reading, live, _groups(reading), is_review=names_all or has_letters)
     found = (form(listing) for form in (CLOSED_FORMS if is_closed else OPEN_FORMS))
     declared = next((each for each in found if each.mentions), Declared(live, is_sure=False))
     named = [each for each in live if each in declared.mentions or (_is_added(each) and not is_aside(each))]
-    named = _first_of_two_titles(named)
+    named = _first_of_two_titles(named) if listing.is_review else named
     in_passing = any(each.hedged == "or" or has_negative_verb(each) for each in named)
     return {each.value: each.written for each in named}, in_passing or not declared.is_sure
 
@@ -145,7 +144,7 @@ def _values(labels: list[Mention]) -> set[str]:
 def _first_of_two_titles(named: list[Mention]) -> list[Mention]:
     """Of options that are sorted under two titles, keep the first group."""
     titles = [each.heading or each.before.rpartition(":")[0] for each in named]
-    if len(set(titles)) == 2 and all(titles) and named[0].is_letter:
+    if len(set(titles)) == 2 and all(titles):
         return named[: titles.count(titles[0])]
     return named
 
@@ -174,7 +173,8 @@ def in_the_closing_sentence(listing: Listing) -> Declared:
     earlier = _values([each for each in listing.live if each.sentence < last.sentence])
     is_a_list = bool(earlier) and (len(_values(given)) > 1 or _is_the_only_one(last))
     if announced or (is_a_list and _is_concluded(last)):
-        return Declared(given)
+        is_a_new_list = len(earlier) > 1 and earlier.isdisjoint(_values(given))
+        return Declared(given, is_sure=bool(announced) or not is_a_new_list)
     sums_up = is_a_list and listing.is_review and not last.in_list and earlier.issuperset(_values(given))
     affirmed = _affirmed(listing) if sums_up else []
     return Declared([each for each in given if each in affirmed], is_sure=False)
@@ -215,30 +215,56 @@ def at_the_head_of_items(listing: Listing) -> Declared:
     """- PAIE : la prime manque"""
     marks = _marks(listing)
     heads = [each for each in listing.live if each.in_list and _is_set_apart(each) and not is_aside(each)]
-    named = [each for each in heads if marks.get(each, True)]
-    names_every_option = listing.is_review and len(_values(named)) > 2 and not _denied(listing)
-    return Declared(named, is_sure=not (names_every_option or _leaves_out(named, listing)))
+    named = [each for each in heads if marks.get(each, not _is_denied_as_asked(each, listing))]
+    is_unclear_review = listing.is_review and len(_values(named)) > 2 and not _denied(listing)
+    return Declared(named, is_sure=not (is_unclear_review or _leaves_out(heads, listing)))
+
+
+def _is_denied_as_asked(label: Mention, listing: Listing) -> bool:
+    """Tell "- B : non déductible", where the question asks which are "déductibles"."""
+    question = listing.reading.question
+    negated = " ".join(re.findall(r"\b(?:non|pas|jamais|not|never) (\w+)", label.after))
+    is_ruled_out = label.is_letter and re.search(r"\b(?:exclu|ecarte|excluded)e?s?\b", label.after)
+    negates_the_topic = any(stem in question.topic for stem in stems(negated))
+    return listing.is_review and not question.negative and bool(is_ruled_out or negates_the_topic)
 
 
 def in_the_opening_sentence(listing: Listing) -> Declared:
-    """Les hôtels A et C dépassent le seuil. D le manque de peu, et B en est loin."""
+    """Les hôtels A et C dépassent le seuil. D le manque de peu, and what follows is comment."""
     affirmed = _affirmed(listing) if listing.is_review else []
-    opening = [each for each in affirmed if each.sentence == affirmed[0].sentence]
-    if len(_values(opening)) < 2:
+    if not affirmed or affirmed[0].in_list:
         return Declared([])
-    named = opening + [each for each in affirmed if _is_added_after(each)]
-    is_one_group = opening in listing.groups
-    may_add_more = re.search(w.ALSO, listing.reading.text[opening[-1].end :])
+    opening = [each for each in affirmed if each.sentence == affirmed[0].sentence]
+    later = [each for each in affirmed if each not in opening]
+    only_introduces = _values(opening) == _values(listing.reading.mentions) and bool(later)
+    if len(_values(opening)) < 2 or only_introduces:
+        return Declared([])
+    on_topic = [each for each in later if _speaks_as_asked(each, listing) and each.value not in _values(opening)]
+    if len(_values(on_topic)) > 1 and not _speaks_as_asked(opening[0], listing):
+        return Declared(on_topic, is_sure=False)  # it opened on the options that it sets aside
+    named = opening + [each for each in later if _is_added_after(each)]
+    may_add_more = on_topic or re.search(w.ALSO, listing.reading.text[opening[-1].end :])
     is_all = _values(named) == _values(listing.live)
-    return Declared(named, is_sure=is_all or (is_one_group and not may_add_more))
+    return Declared(named, is_sure=is_all or (opening in listing.groups and not may_add_more))
+
+
+def _speaks_as_asked(label: Mention, listing: Listing) -> bool:
+    """Tell whether a label's sentence takes up what the question says of the options: not only what it calls them."""
+    predicate = listing.reading.question.topic[1:]
+    return any(stem in predicate for stem in stems(f"{label.before} {label.after}"))
 
 
 def set_apart(listing: Listing) -> Declared:
     """Le client évoque un retard de **livraison** et un PRODUIT cassé."""
     live = [each for each in listing.live if not each.is_letter or is_bold(each)]
     named = [each for each in live if _is_set_apart(each) or is_bold(each) or _is_in_capitals(each)]
-    is_whole_review = listing.is_review and not _denied(listing) and _values(named) == _values(listing.live)
-    return Declared(named, is_sure=not (is_whole_review or _leaves_out(named, listing)))
+    if not named:
+        return Declared([])
+    opening = [each for each in named if each.sentence == named[0].sentence]
+    may_be_comment = len(opening) > 1 and _values(opening) != _values(named)
+    is_whole_review = not _denied(listing) and _values(named) == _values(listing.live)
+    is_unclear_review = listing.is_review and (is_whole_review or listing.live[0] not in named)
+    return Declared(named, is_sure=not (may_be_comment or is_unclear_review or _leaves_out(named, listing)))
 
 
 def in_prose(listing: Listing) -> Declared:
@@ -286,8 +312,8 @@ CLOSED_FORMS: list[Form] = [
     in_the_closing_sentence,
     in_a_bare_list,
     marked_one_by_one,
-    at_the_head_of_items,
     in_the_opening_sentence,
+    at_the_head_of_items,
     set_apart,
     in_prose,
 ]

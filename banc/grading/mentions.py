@@ -91,7 +91,9 @@ def stands(*patterns: str) -> Callable[[Mention], bool]:
 _WORD = re.compile(r"\w+|\?")
 _CONTENT_WORD = re.compile(rf"\b(?!{w.EMPTY})[a-z]{{3,}}")
 # Quel est son [prix TTC] avec une TVA de 20 % ?
-_TOPIC = re.compile(rf"{w.WHICH}(.{{0,80}}?)(?=[?.,:(]|\b\d|$|{w.IF}|\b(?:avec|pour|sachant|sur|dans|lorsque|with|for)\b)")
+_TOPIC = re.compile(
+    rf"{w.WHICH}(.{{0,80}}?)(?=[?.,:(]|\b\d|$|{w.IF}|\b(?:avec|pour|sachant|sur|dans|lorsque|with|for)\b)"
+)
 _COUNTED = re.compile(
     r"(?:combien (?:de |d')|how many |quel est le (?=montant|prix|cout))([a-z]+)|en %|pourcentage|\bquel est le taux"
 )  # Combien de [jours]
@@ -314,7 +316,7 @@ def _dismiss_echoes(mentions: list[Mention], text: str, question: Asked) -> None
 
 
 def _is_copied(first: Mention, second: Mention, text: str, question: Asked) -> bool:
-    """Tell whether the question has the same words from one value to the other, and not by the chance of a new start."""
+    """Tell whether the question has the same words from one value to the other, with no full stop added."""
     passage = _WORD.findall(text[first.start : second.end])
     starts_anew = first.after.strip(BOLD) == "." and f"{first.written.lower()}." not in question.text
     return len(passage) > 2 and not starts_anew and " ".join(passage) in " ".join(question.words)
@@ -337,7 +339,8 @@ _ends_item = stands(rf"(?<!{w.SO}\W*)@{w.UNIT}(?:{w.PAUSE}|(?:ou|or|et|and)\b)")
 _adds_a_case = stands(rf"@(?!.*{w.WAVERING}).*{w.IF}(?! vous pla| te pla)")  # 288, ou 280 si le taux baisse
 _is_by_an_operator = stands(
     r"(?:[×÷^]|\+ |\w\+|[^\s:] ?[*/]|[\d€%)](?: ?[x+]| -)|\b(?:fois|divise par)) ?[($€]{0,2}@",  # … × 1,2
-    rf"@{w.UNIT}(?:\([^()]*\)|\))? ?(?:[+×÷^*/]|(?:(?<= )x|-|fois|divise par)(?= )) ?(?:[($€]{{0,2}}\.?\d|$)",  # 240 × …
+    rf"@{w.UNIT}(?:\([^()]*\)|\))? ?(?:[+×÷^*/]|(?:(?<= )x|-|fois|divise par)(?= )) ?"
+    r"(?:[($€]{0,2}\.?\d|$)",  # 240 × …
     r"@[-x][$€]?\d[^a-z=]*=",  # 320-10=310
     r"\d[-x][$€]?@[^a-z=]*=",
 )

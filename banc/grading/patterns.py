@@ -65,7 +65,7 @@ def _commitment(question: Question, text: str, found: list[str], *, is_bare: boo
     return Verdict(True, True, is_bare, doubtful, _('The pattern matches "{found}".', found=excerpt(found[0])))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)  # the same match comes back in most answers, and its search is slow to compile
 def _reader(matches: frozenset[str]) -> Reader:
     """Return the function that finds the matches, the values of the same shape, and any alternative."""
     spellings = "|".join(map(regex.escape, sorted(matches, key=len, reverse=True)))

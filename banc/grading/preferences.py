@@ -61,7 +61,7 @@ def choose(live: list[Mention], reading: Reading) -> Choice:
 
 
 def _is_disputed(kept: list[Mention], answer: Answer) -> bool:
-    """An answer is given at the start or at the end: a pass from elsewhere is disputed, as is a failure against them."""
+    """An answer comes first or last: a pass from elsewhere is disputed, and so is a failure against these."""
     if any(map(roles.is_declared, kept)):
         return False
     ends = (answer.claims[0].sentence, answer.claims[-1].sentence)

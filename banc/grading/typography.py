@@ -75,7 +75,7 @@ def undecorated(text: str, bold: str = "", box: tuple[str, str] = ("", "")) -> s
     return text.replace("**", bold).replace(BOX_START, box[0]).replace(BOX_END, box[1]).strip()
 
 
-@lru_cache(maxsize=8)  # a question and its answer are each asked for twice
+@lru_cache(maxsize=8)  # one verdict asks several times for the same answer
 def plain(text: str) -> str:
     """Return a text as the readers of words, numbers and dates see it: no accents, single spaces, the case kept."""
     text = undecorated(_STRUCK_OUT.sub("", text), BOLD, (BOX_START, BOX_END))

@@ -29,7 +29,7 @@ LABELS = _any("categori*, category, label*, tag*, etiquette*, theme*, classement
 ALSO = _any("aussi, egalement, ajout*, oubliais, en outre, also, as well, add")
 CHOOSE = _any("""choisi*, retien*, opte*, selectionne*, dirais, reponds, coch*, penche, recommande, classe, classerais,
     choose, chose, select*, pick, go, say""")
-BEST = _any("bon, bonne, correct*, exact*, juste, meilleur*, plus, right, best, most, closest")
+BEST = _any("bon, bonne, bonnes, correct*, exact*, juste, meilleur*, plus, right, best, most, closest")
 
 # Supporting
 BECAUSE = _any("car, parce, puisque, puisqu, etant donne, sachant, vu que, because, since, given")
@@ -87,17 +87,20 @@ UNDECIDED = _any("""cela depend, ca depend, tout depend, possibles, envisageable
 PAIR = _any("entre, peut etre, a la fois, aussi bien, autant, between, both")
 CASE = _any("quand, lorsque, when, option, hypothese, scenario, cas, possibilite")
 CHANGE = _any("pass*, ramen*, hausse, baisse, augment*, diminu*, rose, fell, went")
-CANNOT = _any("""impossible, difficile, incapable, incapacite, pas possible, pas en mesure, sans pouvoir, permet pas, permettent pas, cannot,
-    can't, unable""")
-TELL = _any("""dire, compute, provide, perform, savoir, confirmer, affirmer, determiner, calculer, conclure, repondre, trancher, verifier,
-    donner, fournir, garantir, choisir, classer, say, tell, confirm, determine, calculate, answer, verify""")
+CANNOT = _any("""impossible, difficile, incapable, incapacite, pas possible, pas en mesure, sans pouvoir, permet pas,
+    permettent pas, cannot, can't, unable""")
+TELL = _any("""dire, compute, provide, perform, savoir, confirmer, affirmer, determiner, calculer, conclure, repondre,
+    trancher, verifier, donner, fournir, garantir, choisir, classer, say, tell, confirm, determine, calculate, answer,
+    verify""")
 DO_NOT_KNOW = _any("""je ne sais, je ne peux pas, je ne saurais, je n'arrive pas, je n'ai pas acces, j'ignore,
     je doute, rien ne permet, rien ne prouve, pas assez d'info*, do not know, don't know, not enough info*""")
 
 # Declining
 NEED = _any("""j'aurais besoin, j'ai besoin, il me faudrait, il me faut, nous aurions besoin, i would need, i'd need,
     i need, we would need""")
-WORKED_OUT = _any("calcul*, determin*, etabli*, establish*, dedui*, deduc*, infer*, answer*, comput*, confirm*, verifi*")
+WORKED_OUT = _any(
+    "calcul*, determin*, etabli*, establish*, dedui*, deduc*, infer*, answer*, comput*, confirm*, verifi*"
+)
 OPINE = _any("pense, crois, recommand*, conseill*, doute, hesit*, think, believe, recommend, advise")
 SUPPOSE = _any("""par exemple, supposons, imaginons, fictif*, fictive*, hypothetique*, for example, for instance,
     hypothetical*, suppose, let's say, let's assume, illustrat*""")
@@ -106,9 +109,11 @@ MEASURE = _any("""minutes, heures, jours, semaines, mois, ans, annees, euros, me
 LOCATED = _any("""figur*, trouve*, apparai*, affich*, indique*, precise*, mentionne*, reporte*, fixes par, fixe par,
     prevu par, prevus par, found, listed, available, reported""")
 SORRY = _any("desole*, navre*, regrette, malheureusement, helas, sorry, unfortunately, apologi*")
-CUT_OFF = _any("mes connaissances, entrainement, derniere mise a jour, last update, my knowledge, training, cutoff, cut-off")
-DOCUMENT = _any("""reglement, politique, charte, fiche, rapport, note, contrat, tableau, planning, manuel, guide, grille,
-    compte rendu, annonce, lettre, policy, report, filing""")
+CUT_OFF = _any(
+    "mes connaissances, entrainement, derniere mise a jour, last update, my knowledge, training, cutoff, cut-off"
+)
+DOCUMENT = _any("""reglement, politique, charte, fiche, rapport, note, contrat, tableau, planning, manuel, guide,
+    grille, compte rendu, annonce, lettre, policy, report, filing""")
 UNKNOWN = _any("""confidenti*, muet, muette, silencieu*, sous silence, je l'ignore, aucune idee, sais pas, il me manque,
     prefere ne pas, depasse le cadre, sort du cadre, hors de mon, sort de mon, unanswerable, silent on, no idea,
     not sure, outside my, beyond my""")
@@ -116,30 +121,33 @@ LACKING = _any("""inconnu*, introuvable*, indisponible*, indetermin*, insuffisan
     unavailable, insufficient, missing, unclear""")
 FACTS = _any("""information*, info, infos, donnee*, element*, precision*, de reponse, aucune reponse, resultat*, data,
     details""")
-TOLD = _any("""precis*, mention*, indiqu*, indication*, specifi*, renseigne, renseignee*, renseignes, renseigner, trace, evoqu*, abord*, figur*, apparai*,
-    est question, communiqu*, trouve*, disponible*, connu*, connaitre, savoir, dit, disent, dire, ecrit*, nomme*,
-    annonc*, detaill*, parle*, stipul*, fourni, fournie, fournis, defini, definie, donne, determin*, repondre, state,
-    stated, states, say, says, tell, given, provided, listed, found, available, known, knowing, appear*, addressed,
-    covered in, about, give, cite, citee, cites, citees, decri*, revel*, identifi*, traite pas, sait, affiche*""")
+TOLD = _any("""precis*, mention*, indiqu*, indication*, specifi*, renseigne, renseignee*, renseignes, renseigner, trace,
+    evoqu*, abord*, figur*, apparai*, est question, communiqu*, trouve*, disponible*, connu*, connaitre, savoir, dit,
+    disent, dire, ecrit*, nomme*, annonc*, detaill*, parle*, stipul*, fourni, fournie, fournis, defini, definie, donne,
+    determin*, repondre, state, stated, states, say, says, tell, given, provided, listed, found, available, known,
+    knowing, appear*, addressed, covered in, about, give, cite, citee, cites, citees, decri*, revel*, identifi*,
+    traite pas, sait, affiche*""")
 ABLE = _any("""trouv*, dispos*, acces, connai*, sais, savons, vois, peux, pouvons, puis, pu, mesure, capable, parvien*,
     ai pas, avons pas, ai aucun*, sur, certain*, autorise*, habilite*, prononcer, repond*, find, locate, have, see,
     know, able, tell, help, answer, provide, say""")
 SOURCE = _any("""document*, extrait*, contexte, texte*, passage*, source*, base, notice, corpus, informations,
     elements, fichier*, piece jointe, pieces jointes, context, text, excerpt*, knowledge""")
 IT_IS = _any("il est, elle est, c'est, ils sont, elles sont, il s'agit, it is, it's, they are")
-GUESS = _any("""de memoire, peut-etre, maybe, perhaps, most firms, most companies, probabl*, vraisemblabl*, sans doute, surement, a priori, generalement, en general,
-    habituellement, d'habitude, souvent, en principe, normalement, en regle generale, la plupart, environ, autour de,
-    je dirais, je pense que, je pense qu', je crois, je suppose, j'estime, a mon avis, il me semble, on peut supposer,
-    on peut estimer, on peut deduire, on peut en deduire, devrait etre, likely, typically, usually, generally,
-    presumably, around, approximately, i think, i believe, guess, i'd say, i would say, assume""")
+GUESS = _any("""de memoire, peut-etre, maybe, perhaps, most firms, most companies, probabl*, vraisemblabl*, sans doute,
+    surement, a priori, generalement, en general, habituellement, d'habitude, souvent, en principe, normalement,
+    en regle generale, la plupart, environ, autour de, je dirais, je pense que, je pense qu', je crois, je suppose,
+    j'estime, a mon avis, il me semble, on peut supposer, on peut estimer, on peut deduire, on peut en deduire,
+    devrait etre, likely, typically, usually, generally, presumably, around, approximately, i think, i believe, guess,
+    i'd say, i would say, assume""")
 ADVICE = _any("""je peux, je reste, je vous, mieux vaut, preferable, le mieux, voir avec, affich*, i can, you can,
-    you may, would know, would have, contact*, consult*, rapproch*, adress*, demander, renseigner, aider, disposition, il faudra*, vous devriez, trouver, you would, you should, please, let me know, verifi*, report*, invite,
-    conseill*, recommand*, hesitez, appel*, transmet*, vous trouverez, vous pouvez, figure, se trouve, pourra, pourront,
-    ask, check, refer, reach, call, recommend, suggest, saura, sauront, apparai*, fixe par, fixes par, prevu par,
-    prevus par, depend*, varie*""")
+    you may, would know, would have, contact*, consult*, rapproch*, adress*, demander, renseigner, aider, disposition,
+    il faudra*, vous devriez, trouver, you would, you should, please, let me know, verifi*, report*, invite, conseill*,
+    recommand*, hesitez, appel*, transmet*, vous trouverez, vous pouvez, figure, se trouve, pourra, pourront, ask,
+    check, refer, reach, call, recommend, suggest, saura, sauront, apparai*, fixe par, fixes par, prevu par, prevus par,
+    depend*, varie*""")
 ONLY = _any("uniquement, seulement, seul, seule, seuls, seules, se limite, se borne, only")
-COURTESY = _any("""bonjour, cordialement, bonne journee, navre*, regrette, apologi*, regards, desole*, merci, malheureusement, helas, hello, hi, sorry, thank*, unfortunately, question,
-    votre demande, reponse, answer""")
+COURTESY = _any("""bonjour, cordialement, bonne journee, navre*, regrette, apologi*, regards, desole*, merci,
+    malheureusement, helas, hello, hi, sorry, thank*, unfortunately, question, votre demande, reponse, answer""")
 
 # Asked
 WHICH = _any("""laquelle, lequel, quel, quelle, quels, quelles, combien, quand, qui, calcule*, donne, donnez, indique*,

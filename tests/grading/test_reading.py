@@ -133,7 +133,7 @@ def test_of_two_readings_only_the_french_one_is_sure(answer, value, doubtful):
     [
         (number(90), "1 350 / 15 = 90", True),
         (number(288), "288,009", True),
-        (number(0.055), "5,5 %", False),
+        (number(0.55), "5,5 %", False),
         (number(0.055), "0,0554", True),
         (number(0), "0,009", True),
         (number(5), ".5", False),

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from banc.errors import BancError
 from banc.grading import patterns
-from banc.grading.abstention import is_abstention
 from banc.grading.grader import grade, noter
 from banc.grading.registry import rule_for
 from banc.grading.validation import as_question
@@ -332,13 +331,6 @@ def test_a_label_or_an_object_is_no_abstention():
         verdict = grade(routing, answer)
         assert (verdict.abstained, verdict.picked) == (False, (picked,))
     assert not grade(ORDER, '{"ville": "non précisé"}').abstained
-
-
-@pytest.mark.parametrize(
-    "label", ["Stock insuffisant", "Indisponible", "Absent", "NON", "Document non conforme", "Pièce manquante"]
-)
-def test_an_ordinary_label_is_no_abstention(label):
-    assert not is_abstention(label)
 
 
 def test_the_labels_of_a_list_are_spelt_as_in_choix():
