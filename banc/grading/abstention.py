@@ -22,10 +22,8 @@ _MIGHT_DECLINE = (
 )
 
 
-def is_abstention(text: str, question: Question | None = None) -> bool:
+def is_abstention(text: str, question: Question) -> bool:
     """Tell whether an answer declines, and offers nothing."""
-    if question is None:
-        return is_whole_refusal(text)
     return declines(plain(text[:MAX_CHARS]).lower()) and _grade(question, text).abstained
 
 
