@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from banc.errors import BancError
 from banc.grading.grader import grade
@@ -122,12 +123,17 @@ def _of_files(question: Question) -> Iterator[Finding]:
         yield Finding("Some questions are sent with images, which not every model takes")
     if PICTURE_LEFT_OUT in (question.document_text or ""):
         yield Finding("Pictures amid a document's text are not sent; if they matter, add them to `document` as files")
-    garbled = GARBLED.search("\0".join(map(str, question.as_dict().values())))
+    garbled = next(filter(None, (_garbled(str(value)) for value in question.as_dict().values())), None)
     if garbled:
         fix = "save the file as CSV UTF-8 (or UTF-8)"
         if not question.source:
             fix = "read your DataFrame or list again, with the right `encoding` or from CSV UTF-8"
         yield Finding(f"Accents are garbled; {fix}, and retype those that stay wrong", garbled[0], is_fault=True)
+
+
+@lru_cache(maxsize=64)  # every row may hold the same long `choix`, `base` or `outils`
+def _garbled(text: str) -> re.Match[str] | None:
+    return GARBLED.search(text)
 
 
 def _of_fields(question: Question, rule: Rule) -> Iterator[Finding]:

@@ -338,7 +338,7 @@ class Table(Columns):
         written = self._expected(row)
         text = written if isinstance(written, str) else None
         may_be_inferred = "type" not in self.given and case.get("attendu") is not None
-        is_inferred = may_be_inferred and text and not _is_a_choice(text, case) and is_whole_refusal(text)
+        is_inferred = may_be_inferred and text and is_whole_refusal(text) and not _is_a_choice(text, case)
         if is_inferred or case["type"] == "abstention":
             return {key: case.get(key) for key in COMMON_KEYS} | {"type": "abstention", "attendu": text}
         return case

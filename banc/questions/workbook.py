@@ -1,6 +1,5 @@
 """Excel workbooks: read a sheet as the analyst sees it, and write a shipped set that is pleasant to edit."""
 
-import posixpath
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
+from openpyxl.xml.constants import REL_NS
 
 from banc.errors import BancError
 from banc.files import PathLike
@@ -60,11 +60,10 @@ def _choose_sheet(sheets: dict[str, Any], wanted: Wanted) -> tuple[str, Header]:
 def _sheet_xml(archive: ZipFile, title: str) -> str:
     """Give the source of a sheet, since read-only mode tells nothing of merged cells and formulas."""
     sheets = fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
-    [link] = [
-        value for sheet in sheets if sheet.get("name") == title for key, value in sheet.items() if key.endswith("}id")
-    ]
-    targets = {each.get("Id"): each.attrib["Target"] for each in fromstring(archive.read("xl/_rels/workbook.xml.rels"))}
-    return archive.read(posixpath.normpath(posixpath.join("/xl", targets[link])).lstrip("/")).decode()
+    link_id = next(sheet.get(f"{{{REL_NS}}}id") for sheet in sheets if sheet.get("name") == title)
+    links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") == link_id)
+    return archive.read(target[1:] if target.startswith("/") else f"xl/{target}").decode()
 
 
 def _sheets(data: BytesIO, data_only: bool) -> dict[str, Any]:

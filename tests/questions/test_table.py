@@ -33,8 +33,9 @@ def test_the_tables_of_the_manual():
     text_file("requetes.csv", "Demande;Requête\nQui sont nos clients ?;SELECT nom FROM client")
     with closing(sqlite3.connect("assur.db")) as database:
         database.executescript(SCRIPT)
-    loaded = {name: load_questions(name) for name in ("tickets", "faq.csv", "requetes", "appels")}
-    assert [check_questions(questions).faults for questions in loaded.values()] == [[]] * 4
+    text_file("evals.jsonl", '{"item": {"texte": "Ma prime manque.", "service": "PAIE"}}')
+    loaded = {name: load_questions(name) for name in ("tickets", "faq.csv", "requetes", "appels", "evals")}
+    assert [check_questions(questions).faults for questions in loaded.values()] == [[]] * 5
     first = loaded["tickets"][0]
     assert first.question.startswith("Classe ce ticket parmi ACHATS, PAIE, RH. Réponds par un seul mot.\n\nMa prime")
     assert (first.type, first.attendu, first.choix) == ("contient", ["PAIE"], ["ACHATS", "PAIE", "RH"])
