@@ -29,6 +29,7 @@ _OPTIONS: dict[str, Any] = {
 }
 # What banc notes among the notebook's variables: hers as they were, how many cells had run, and what it refused.
 _EARLIER, _CELLS_RUN, _REFUSED = "_banc_earlier", "_banc_cells_run", "_banc_refused"
+_PAPERMILLS = "# Parameters\n"  # how papermill starts the cell that it adds
 
 
 def clear_parameters(variables: dict[str, Any], notebook: str) -> None:
@@ -71,7 +72,7 @@ def _note(variables: dict[str, Any]) -> None:
 def _misspelt(variables: dict[str, Any], names: list[str]) -> list[str]:
     """Gives the variables just set that were meant as parameters. Python takes any name, and `budjet` is no budget.
 
-    Nothing has used such a variable, and it is spelt nearly as a parameter or is set in the same cell as one.
+    Nothing has used such a variable, and it is spelt nearly as a parameter or is set in a cell of parameters.
     """
     earlier, cells = variables.get(_EARLIER, {}), variables.get("In", [])[variables.get(_CELLS_RUN, 0) :]
     used, beside_a_parameter = set(), set()
@@ -80,7 +81,8 @@ def _misspelt(variables: dict[str, Any], names: list[str]) -> list[str]:
             statements = ast.parse(cell).body
             used |= _names_in(statements, ast.Load)
             assigned = _names_in([each for each in statements if isinstance(each, ast.Assign)], ast.Store)
-            beside_a_parameter |= assigned if assigned.intersection(names) else set()
+            if assigned.intersection(names) or cell.startswith(_PAPERMILLS):
+                beside_a_parameter |= assigned
     just_set = [name for name, value in variables.items() if name not in earlier or earlier[name] is not value]
     unused = [name for name in just_set if not (name.startswith("_") or name in names or name in used)]
     return [name for name in unused if name in beside_a_parameter or get_close_matches(name, names, cutoff=0.8)]

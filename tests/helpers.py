@@ -14,7 +14,10 @@ import pandas as pd
 import pytest
 import requests
 
-from banc.runs.results import COLUMNS
+import banc
+from banc.options import MeasureOptions
+from banc.runs.columns import COLUMNS
+from banc.runs.measuring import run_measure
 
 ROOT = Path(__file__).parents[1]
 
@@ -40,6 +43,15 @@ def solve(request):
 
 def write_questions(questions, name="questions.json"):
     Path(name).write_text(json.dumps(questions, ensure_ascii=False), encoding="utf-8")
+
+
+def measured(*arguments, **options):
+    """A measure, with its `status` and its `facts`."""
+    return run_measure(MeasureOptions(*arguments, **options))
+
+
+def scores(*run):
+    return banc.load_results(*run).groupby("model")["ok"].agg(lambda ok: f"{ok.sum()}/{ok.count()}").to_dict()
 
 
 def all_text(folder):

@@ -33,7 +33,7 @@ def test_users_ask_at_once_and_those_in_flight_at_the_end_count(load, server):
     server.answer = answer
     df = load(users=[6], duration_s=1)
     assert sorted(df["user"]) == [1, 2, 3, 4, 5, 6] and df["ok"].all() and (df["ended_s"] > 1).all()
-    assert df.attrs["is_complete"] and not df["capped"].any()
+    assert df["is_complete"].all() and not df["capped"].any()
 
 
 def test_the_wait_and_the_first_token_include_the_retries(load, server):
@@ -66,14 +66,14 @@ def test_a_server_that_goes_away_gives_rows(load, server):
 def test_a_test_with_no_answer_is_incomplete(load, server):
     server.queue, server.answer = ["Paris"], lambda request: failure(400, "No")
     df = load(duration_s=0.01)
-    assert not df["capped"].any() and not df.attrs["is_complete"]
+    assert not df["capped"].any() and not df["is_complete"].all()
 
 
 def test_a_fatal_fault_ends_the_test_and_keeps_its_rows(load, server):
     server.queue = ["Paris", "1", failure(401, "Revoked")]
     df = load(users=[1, 5])
     assert list(df["status"]) == ["answered", "error"] and len(server.requests) == 3
-    assert "Revoked" in df.attrs["stop"] and not df.attrs["is_complete"]
+    assert "Revoked" in df["stop"][0] and not df["is_complete"].all()
 
 
 def test_an_interrupt_keeps_the_rows(load, server):
@@ -105,7 +105,7 @@ def test_the_run_is_left_alone_and_its_reviews_count(load, server):
         banc.record_review("q2", "Je ne sais pas.", True)
     df = load(max_calls=5)
     assert list(df[df["ok"]]["id"]) == ["q2"] and len(df) == 4
-    assert list(pd.read_json(df.attrs["file"], lines=True)["id"]) == list(df["id"])
+    assert list(pd.read_json(df["file"][0], lines=True)["id"]) == list(df["id"])
     assert journals == {path: path.read_bytes() for path in Path("results/questions/answers").iterdir()}
     assert banc.load_results().equals(before)
 
@@ -115,7 +115,7 @@ def test_the_default_cap_is_shared_between_the_steps(load, server, monkeypatch):
     df = load(users=[4, 1, 2, 2])
     sizes = df.groupby("users", sort=False).size()
     assert list(sizes.index) == [1, 2, 4] and sizes.between(15, 22).all() and len(server.requests) == 61
-    assert df["capped"].all() and not df.attrs["is_complete"]
+    assert df["capped"].all() and not df["is_complete"].all()
 
 
 def test_a_budget_holds_and_keeps_no_user_waiting(load, server):

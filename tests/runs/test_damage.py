@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import banc
-from tests.helpers import ROOT, all_text
+from tests.helpers import ROOT, all_text, measured
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def test_format_1_opens_whole_and_nothing_of_it_is_asked_again(format_1, monkeyp
     journal = format_1.read_bytes()
     monkeypatch.setenv("CLE", "une-autre-cle-0002")
     url = json.loads(journal.splitlines()[0])["url"] + "?key=${CLE}"
-    again = banc.measure("grand", base_url=url, max_tokens=50, repeats=2, judge="juge", max_calls=0)
-    assert again.attrs["is_complete"] and verdicts(banc.load_results()) == verdicts(run.df)
+    again = measured("grand", base_url=url, max_tokens=50, repeats=2, judge="juge", max_calls=0)
+    assert again.facts["is_complete"] and verdicts(banc.load_results()) == verdicts(run.df)
     assert format_1.read_bytes() == journal and "une-autre-cle" not in all_text(".")
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import banc
+from banc.options import ReportOptions
+from banc.runs.keeping import keep_report
 from tests.helpers import all_text, sums, write_questions
 
 
@@ -64,7 +66,7 @@ def test_a_run_gives_the_same_scores_in_another_project(measure, project, monkey
     measure()
     write_questions(corrected(sums(4)))
     banc.record_review(banc.load_questions()[1], "1002", False)
-    here = banc.load_results()
+    here = measure()
     assert list(here["ok"]) == [False, False, True, True]
     other = project.parent / "other"
     shutil.copytree("results", other / "results")
@@ -144,6 +146,7 @@ def test_her_unused_columns_reach_the_table_and_are_not_stored(measure):
     measure(questions="cas.csv")
     banc.measure("editeur", "cas.csv")
     Path("cas.csv").write_text(CASES.replace("1001", "7"))
+    keep_report(banc.open_run(), ReportOptions())
     assert set(banc.load_results()["IBAN"]) == {"FR76 3000"} and "FR76" not in all_text("results")
     Path("cas.csv").unlink()
     assert list(banc.load_results()["ok"]) == [False, False]

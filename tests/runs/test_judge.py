@@ -12,7 +12,7 @@ from banc.project import find_project
 from banc.runs.judging import find_judge
 from tests.calls.calling import find_contender
 from tests.fake_server import Script, delta, failure
-from tests.helpers import solve, sums, write_questions
+from tests.helpers import measured, solve, sums, write_questions
 
 
 def open_questions(count):
@@ -136,16 +136,16 @@ def test_answers_that_the_judge_cannot_take_do_not_hold_the_others_back(measure,
 
 
 def test_base_url_serves_a_judge_of_the_same_provider_and_no_other(server):
-    measured = find_contender("ollama:a", server.url)
-    assert find_judge(find_project(), "ollama:b", measured, server.url, None).address == server.url
-    assert find_judge(find_project(), "openai:b", measured, server.url, None).address != server.url
+    contender = find_contender("ollama:a", server.url)
+    assert find_judge(find_project(), "ollama:b", contender, server.url, None).address == server.url
+    assert find_judge(find_project(), "openai:b", contender, server.url, None).address != server.url
 
 
 def test_a_misspelt_judge_takes_no_verdict_away(measure, server, capsys):
     measure(judge="judge")
     server.answer = lambda request: failure(404, "model not found")
-    df = measure(judge="jugde")
-    assert not df.attrs["is_complete"] and "model not found" in capsys.readouterr().out
+    assert measured("alpha", base_url=server.url, judge="jugde").status == 3
+    assert "model not found" in capsys.readouterr().out
     run = banc.open_run()
     assert list(run.df["ok"]) == [True, False] and (run.judge["name"], run.judge["calls"]) == ("judge", 2)
 
@@ -163,3 +163,42 @@ def test_a_judges_reply_cut_by_the_time_limit_is_asked_again(measure, server):
     server.queue = [Script([delta('{"criteria": ['), 60])]
     assert list(measure(judge="judge", timeout_s=1)["ungraded"].fillna("")) == ["judge_failed", ""]
     assert measure(judge="judge", timeout_s=1)["ok"].count() == 2 and called(server) == ["judge"]
+
+
+def test_criteria_need_no_reference(measure, server):
+    question = {name: value for name, value in open_questions(1)[0].items() if name != "attendu"}
+    write_questions([question | {"grille": ["Poli.", "Bref."]}])
+    assert measure(judge="judge")["ok"].all() and "None" not in server.requests[-1].text
+
+
+@pytest.fixture
+def doubts(measure, server):
+    """A sure verdict, then two doubtful failures, of which the judge overturns the first."""
+    expected = {"type": "json", "attendu": {"lignes": ["a", "b"]}, "categorie": "c"}
+    write_questions([expected | {"id": f"q{number}", "question": f"Facture {number} ?"} for number in range(3)])
+
+    def answer(request):
+        if request.body["model"] == "judge":
+            return marks("Facture 1" in request.text)
+        return json.dumps({"lignes": ["a", "b"] if "Facture 0" in request.text else ["b", "a"]})
+
+    server.answer = answer
+
+
+def test_the_judge_settles_doubts_when_asked_and_her_review_replaces_both(measure, server, doubts):
+    assert measure(judge="judge")["doubtful"].tolist() == [False, True, True] and "judge" not in called(server)
+    df = measure(judge="judge", judge_doubts=True)
+    assert called(server) == ["judge"] * 2 and df["ok"].tolist() == [True, True, False] and not df["doubtful"].any()
+    assert df["judged"].tolist() == [False, True, True]
+    assert measure(judge="judge", judge_doubts=True).equals(df) and called(server) == []
+    banc.record_review("q1", df["answer"][1], False)
+    assert banc.load_results().iloc[1][["ok", "automatic_ok", "reviewed"]].tolist() == [False, True, True]
+
+
+def test_a_doubt_that_the_judge_has_not_settled_stays(measure, server, doubts):
+    with pytest.raises(BancError, match="judge_doubts needs a judge"):
+        measure(judge_doubts=True)
+    measure()
+    server.queue = ["Oui"]
+    df = measure(judge="judge", judge_doubts=True, max_calls=1)
+    assert df["doubtful"].tolist() == [False, True, True] and df["ok"].notna().all() and called(server) == ["judge"]

@@ -15,7 +15,7 @@ from banc import BancError
 from banc.calls.client import OUTAGE_WAITS_S
 from banc.calls.request import WARM_UP
 from tests.fake_server import FakeServer, Script, delta, failure, stream
-from tests.helpers import all_text, python, solve, sums, write_questions
+from tests.helpers import all_text, measured, python, solve, sums, write_questions
 
 
 def program(server):
@@ -171,7 +171,7 @@ def test_a_price_given_later_applies_to_stored_answers(measure):
 
 def test_a_journal_from_a_later_version_is_refused(measure):
     measure()
-    Path("results/questions/answers/new.jsonl").write_text(json.dumps({"format": 3}))
+    Path("results/questions/answers/new.jsonl").write_text(json.dumps({"format": 4}))
     with pytest.raises(BancError, match="upgrade banc"):
         banc.load_results()
 
@@ -255,9 +255,9 @@ def test_editing_a_column_that_her_function_can_read_asks_that_row_again(project
     Path("banc.toml").write_text('[models.rag]\nfunction = "rag.py:repondre"\nversion = "1"')
     for second in ("Brest", "Metz"):
         Path("cas.csv").write_text(f"id;question;attendu;agence\na;Où ?;Lyon;Lyon\nb;Où ?;Metz;{second}", "utf-8")
-        df = banc.measure("rag", "cas.csv")
-        assert list(df["answer"]) == ["Lyon", second]
-    assert df.attrs["calls"] == 2  # with the warm-up
+        done = measured("rag", "cas.csv")
+        assert list(done.df["answer"]) == ["Lyon", second]
+    assert done.facts["calls"] == 2  # with the warm-up
 
 
 def test_rows_with_no_expected_answer_are_counted_aloud(measure, capsys):
