@@ -44,7 +44,7 @@ def _record(text: bytes) -> Record | None:
         return None
     if not isinstance(record, dict) or type(record.get("format")) is not int:
         return None
-    is_sealed = record["format"] > 1 or "crc" in record
+    is_sealed = 1 < record["format"] <= FORMAT or "crc" in record
     return None if is_sealed and text != _sealed(text.rpartition(_SEAL)[0]) else record
 
 

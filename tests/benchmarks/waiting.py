@@ -13,13 +13,13 @@ from statistics import median
 import nbformat
 
 import banc
-from banc.runs.rows import timed_sample
 from tests.benchmarks.speed import REQUESTS, run, timing_server
 from tests.fake_server import FakeServer, stream
 from tests.helpers import ROOT, solve, sums, write_questions
 
 ROUNDS = 5
 SERVICE_S, SLOWING, CONCURRENCY = 0.05, 0.02, 16
+PROVIDER_S = 0.5
 SUBJECTS = ("AUTO", "MOTO", "SANTE", "VOYAGE", "HABITATION", "RETRAITE", "EPARGNE", "SCOLAIRE", "CHASSE", "BATEAU")
 TICKETS = """
 [questions.tickets]
@@ -67,7 +67,7 @@ def parallel_calls():
         url, measure = process.stdout.readline().strip(), banc.measure
         one_s, one = timed_s(lambda: measure("m", base_url=url, out="one"))
         many_s, many = timed_s(lambda: measure("m", base_url=url, out="many", concurrency=CONCURRENCY))
-    alone = len(timed_sample(banc.load_questions()))
+    alone = many["alone"].sum()
     ideal_s = SERVICE_S * (1 + alone + (2000 - alone) / CONCURRENCY * (1 + SLOWING * (CONCURRENCY - 1)))
     one_ms, many_ms = (1000 * banc.summarize(df)["latency_median_s"][0] for df in (one, many))
     print(f"Parallel: {many_s:.1f} s, ideal {ideal_s:.1f} s, ratio {many_s / ideal_s:.2f}; one at a time {one_s:.1f} s")
@@ -106,6 +106,18 @@ def tickets():
     print(f"banc check, 2,000 tickets: {command_s('-m', 'banc', 'check', 'tickets'):.2f} s")
 
 
+def providers():
+    """Four providers that take 0.5 s an answer, on 40 questions, beside one of them. A loopback proxy stands for all."""
+    write_questions(sums(40))
+    Path("banc.toml").write_text("".join(f'[models.{name}]\nbase_url = "http://{name}.test/v1"\n' for name in "abcd"))
+    with FakeServer(lambda request: stream(PROVIDER_S, solve(request))) as proxy:
+        Path(".env").write_text(f"HTTP_PROXY={proxy.url.removesuffix('/v1')}")
+        one_s, four_s = (command_s("-m", "banc", "run", *names, "--out", names) for names in ("a", "abcd"))
+    excess_ms = 1000 * (banc.summarize(banc.load_results("abcd"))["latency_median_s"] - PROVIDER_S)
+    print(f"banc run, 4 providers: {four_s:.1f} s, one provider {one_s:.1f} s, ratio {four_s / one_s:.2f}")
+    print(f"Their medians exceed the server's pause by {excess_ms.min():.1f} to {excess_ms.max():.1f} ms")
+
+
 def rerun():
     questions = sums(1000, categories=7)
     write_questions(questions)
@@ -120,7 +132,7 @@ def rerun():
 
 
 if __name__ == "__main__":
-    for benchmark in (commands, tickets, rerun, parallel_calls):
+    for benchmark in (commands, tickets, providers, rerun, parallel_calls):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
                 benchmark()

@@ -60,7 +60,9 @@ def test_new_ids_and_categories_keep_the_sample_and_ask_nothing(measure, server)
 
 def test_errors_refusals_and_empty_replies_leave_the_sample_and_nothing_replaces_them(measure, server):
     write_questions(sums(60))
-    server.queue = ["Paris", failure(400, "no"), stream("", finish="content_filter"), "", "Paris", ""]
+    sampled = measure("autre", concurrency=4).query("sampled")["question"]
+    mishaps = dict(zip(sampled, [failure(400, "no"), stream("", finish="content_filter"), ""], strict=False))
+    server.answer = lambda request: mishaps.get(request.text, solve(request))
     df = measure(concurrency=4)
     assert (df["sampled"].sum(), df["timed"].sum()) == (30, 27)
 

@@ -13,8 +13,9 @@ import pytest
 
 import banc
 from banc.calls.models import model_entry
-from banc.cli import commands, main
-from banc.cli.kernel import notebook_path
+from banc.cli import main, reporting
+from banc.cli.notebooks import notebook_path
+from banc.project import find_project
 from banc.grading.registry import rule_for
 from tests.fake_server import FakeServer, failure
 from tests.helpers import ROOT, all_text, banc_command, python, solve, sums, write_questions
@@ -91,7 +92,10 @@ def test_values_saved_in_the_notebooks_steer_the_report_and_never_a_batch(server
     write_questions(sums(2))
     main(["init"])
     Path("banc.toml").write_text(f'[models.m]\nbase_url = "{server.url}"')
-    save_in("measure", f"base_url = {dead_url!r}\nrepeats = 5\nsystem = 'Autre.'")
+    save_in("measure", f"base_url = {dead_url!r}\nrepeats = 5")
+    notebook = nbformat.read("notebooks/measure.ipynb", 4)
+    notebook.cells.insert(3, nbformat.v4.new_code_cell("model = 'petit'\nmax_calls = 1"))  # below papermill's cell
+    nbformat.write(notebook, "notebooks/measure.ipynb")
     save_in("report", "min_accuracy = 0.9\nfolder = 'ailleurs'")
     # A kernel of the user's own, under the usual name, is not the one that runs.
     (tmp_path / "kernels/python3").mkdir(parents=True)
@@ -113,7 +117,7 @@ def test_notebooks_of_an_earlier_version_are_refused_until_they_are_updated(serv
     assert "banc init --update" in capsys.readouterr().err
     assert main(["init", "--update"]) == main(["init", "--update"]) == 0
     assert [path.read_bytes() for path in Path("notebooks").glob("*-old*")] == [hers]
-    assert notebook_path("report.ipynb") == Path("notebooks/report.ipynb").resolve()
+    assert notebook_path(find_project(), "report.ipynb") == Path("notebooks/report.ipynb").resolve()
 
 
 @pytest.mark.parametrize(
@@ -125,7 +129,7 @@ def test_notebooks_of_an_earlier_version_are_refused_until_they_are_updated(serv
 )
 def test_several_baselines_and_the_folder(monkeypatch, arguments, folder, baseline):
     monkeypatch.setattr(
-        commands, "report", lambda **flags: (flags.get("folder"), flags["baseline"]) == (folder, baseline)
+        reporting, "report", lambda **flags: (flags.get("folder"), flags["baseline"]) == (folder, baseline)
     )
     assert main(["report", *arguments.split()]) == 1
 
@@ -173,7 +177,7 @@ def test_a_dry_run_sends_and_writes_nothing(server, capsys):
         (sums(1), ["--prompt", "court"], "no wording named 'court'"),
         (sums(1), ["--by", "Agnce"], "no column 'Agnce'"),
         (sums(1), ["--by", "category"], "no column 'category'"),
-        (sums(1), ["--models", "n"], "'n' is not in this run, which will hold m"),
+        (sums(1), ["--models", "n"], "'n' is not in this run, whose rows are m"),
         (sums(1), ["--max-drop", "0.1"], "max_drop needs an earlier run"),
         (sums(1), ["--lang", "de"], "lang must be one of en, fr"),
     ],
@@ -204,7 +208,11 @@ def test_init_keeps_keys_out_of_git_and_her_own_questions_in_use(project):
     assert Path(".gitignore").read_text() == "*.tmp\n.env\n" and len(banc.load_questions()) == 1
     Path("tickets.csv").write_text("Texte;Catégorie\nMa prime ?;PAIE\nMon écran ?;ACHATS", "utf-8")
     Path("banc.toml").write_text(re.sub(r"(?m)^# (?=\[|\w+ = )", "", Path("banc.toml").read_text("utf-8")), "utf-8")
-    assert main(["check", "tickets"]) == 0 and model_entry("interne") and model_entry("rag")
+    assert (
+        main(["check", "tickets"]) == 0
+        and model_entry(find_project(), "interne")
+        and model_entry(find_project(), "rag")
+    )
 
 
 def test_a_wrong_value_saved_in_the_report_is_refused_before_any_request(server, capsys):
@@ -222,7 +230,7 @@ def test_a_column_that_her_own_cell_adds_is_not_refused(server):
     notebook.cells.append(nbformat.v4.new_code_cell("df = df.assign(taille=1)"))
     nbformat.write(notebook, "notebooks/report.ipynb")
     command = ["run", "m", "--base-url", server.url, "--dry-run", "--by"]
-    assert (main([*command, "taille"]), main([*command, "category"])) == (0, 2)
+    assert main([*command, "taille"]) == 0
 
 
 def test_under_plain_papermill_a_job_that_falls_short_fails_once_all_is_written(server):
@@ -231,22 +239,38 @@ def test_under_plain_papermill_a_job_that_falls_short_fails_once_all_is_written(
     server.queue = ["Paris", "0", failure(400, "no")]
     job = ["-m", "papermill", "notebooks/measure.ipynb", "done.ipynb", "-p", "model", "m", "-p", "base_url", server.url]
     short = python(*job)
-    assert short.returncode == 1 and "Incomplete: 1 of 2 answers have no verdict." in short.stderr
+    assert short.returncode == 1 and re.search("Incomplete: 1 of 2 answers have no verdict.*HTTP 400", short.stderr)
     banc.measure("m", base_url=server.url)
     gate = python("-m", "papermill", "notebooks/report.ipynb", "done.ipynb", "-p", "min_accuracy", 0.9)
     assert gate.returncode == 1 and "The gate failed" in gate.stderr
     assert Path("results/questions/resultats.json").is_file()
+    again = banc_command("report")
+    assert again.returncode == 1 and "last report: min_accuracy = 0.9." in again.stdout
 
 
-def test_plain_papermill_from_the_notebooks_folder(server):
+def test_a_run_remembers_how_it_was_last_reported(server, capsys):
+    write_questions(sums(2))
+    banc.measure("m", base_url=server.url)
+    page = banc.write_report(lang="fr", max_latency_s=60, min_accuracy=0.5, models="m")
+    assert page == Path("results/questions/report.html").resolve() and "last report" not in capsys.readouterr().out
+    main(["init"])
+    save_in("report", "min_accuracy = 0.7")
+    assert main(["report", "--max-latency-s", "none"]) == 0 and "last report: lang = fr. " in capsys.readouterr().out
+    assert '<html lang="fr">' in page.read_text("utf-8")
+    assert json.loads(page.with_name("last-report.json").read_bytes()) == {"lang": "fr", "min_accuracy": 0.7}
+
+
+def test_plain_papermill_from_the_notebooks_folder_or_from_elsewhere(server, project):
     write_questions(sums(2))
     main(["init"])
     job = ["-m", "papermill", "measure.ipynb", "done.ipynb", "-p", "model", "m", "-p", "base_url", server.url]
     misspelt = python(*job, "-p", "budjet", 1, cwd="notebooks")
     assert "Unknown parameter `budjet`" in misspelt.stderr and server.requests == []
     assert python(*job, cwd="notebooks").returncode == 0
-    assert python("-m", "papermill", "notebooks/report.ipynb", "done.ipynb").returncode == 0
-    assert json.loads(Path("results/questions/resultats.json").read_text("utf-8"))["models"][0]["score"] == 2
+    write_questions([sums(1)[0] | {"attendu": 7}, sums(2)[1]])
+    report = ["-m", "papermill", project / "notebooks/report.ipynb", "done.ipynb", "-r", "min_accuracy", "0.5"]
+    assert python(*report, "-p", "project", project, cwd=project.parent).returncode == 0
+    assert json.loads(Path("results/questions/resultats.json").read_text("utf-8"))["models"][0]["score"] == 1
 
 
 def test_a_wheel_holds_all_that_the_main_job_needs(server, tmp_path, monkeypatch):

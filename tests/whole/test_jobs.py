@@ -62,6 +62,7 @@ def test_a_job_is_measured_once_reviewed_and_sent_elsewhere(server, project, mon
     run = banc.open_run(questions=job)
     assert run.name == f"results/{Path(job).stem}" and run.decide().model.startswith("ollama:grand")
     banc.record_review(questions[0], run.df["answer"][0], False)
+    measure("petit")
     here = banc.load_results(run.folder)
     assert here["reviewed"].sum() == 1
     monkeypatch.chdir(shutil.copytree(run.folder, project.parent / "sent" / "run").parent)

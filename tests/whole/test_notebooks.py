@@ -54,7 +54,7 @@ def test_the_measure_and_review_notebooks_run(server):
     shutil.copytree(ROOT / "notebooks", "notebooks")
     write_questions(sums(3))
     notebook = nbformat.read("notebooks/measure.ipynb", 4)
-    notebook.cells[1].source += f"\nmodel, base_url = 'm', {server.url!r}"
+    notebook.cells[2].source += f"\nmodel, base_url = 'm', {server.url!r}"
     nbformat.write(notebook, "notebooks/measure.ipynb")
     nbval("--nbval-lax", "notebooks/measure.ipynb", "notebooks/review.ipynb")
     assert list(banc.load_results()["ok"]) == [True] * 3
