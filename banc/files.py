@@ -27,7 +27,7 @@ def read_text(path: Path) -> str:
             path, cp_isolation=["utf_8", "utf_16", "cp1252"], steps=1, chunk_size=0, preemptive_behaviour=False
         ).best()
     except OSError as error:
-        raise BancError(f"{path.name} cannot be read: {error.strerror}.") from error
+        raise BancError(f"{path.name} cannot be read: {error.strerror}. Close the program that holds it.") from error
     if match is None:
         raise BancError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8.")
     return str(match)

@@ -77,7 +77,7 @@ def _from_text(value: Any, declared: Field[Any]) -> Any:
             value = ast.literal_eval(str(value).strip())
     elif word is not None and is_many and kind is int:
         value = word.replace(",", " ").split()
-    return [_typed(item, kind) for item in value] if is_many and isinstance(value, list) else _typed(value, kind)
+    return value if is_many else _typed(value, kind)
 
 
 def _typed(value: Any, kind: type) -> Any:
@@ -91,6 +91,7 @@ def _typed(value: Any, kind: type) -> Any:
 
 
 def _checked(name: str, value: Any, rules: Any) -> Any:
+    value = _typed(value, rules["kind"])
     if rules["kind"] in (int, float):
         hint = " (0.8 for 80 %)" if rules["metavar"] == "SHARE" else ""
         check_number(name + hint, value, rules.get("least", 0), rules.get("most", 1e9), whole=rules["kind"] is int)

@@ -120,7 +120,7 @@ def test_a_lost_server_stops_the_model_with_one_message(measure, server, capsys,
 def test_bad_input_is_refused_before_any_request(measure, server):
     for options in (
         {"repeats": 0},
-        {"timeout_s": "1"},
+        {"timeout_s": "1 s"},
         {"max_tokens": 1.5},
         {"budget": -1},
         {"questions": sums(1) * 2},
