@@ -123,8 +123,8 @@ class Kernel:
         """Gives why the notebook failed, if it did."""
         import papermill  # it takes a second, during which the kernel starts
 
-        logging.getLogger("papermill").setLevel(logging.ERROR)
-        logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # after Ctrl-C, it mourns the kernel that we stop
+        for name in ("papermill", "asyncio"):  # after Ctrl-C, they mourn the kernel that we stop
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         paths = [str(path).replace("{", "{{").replace("}", "}}") for path in (source, output)]  # they are templates
         try:
             self._empty()

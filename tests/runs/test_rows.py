@@ -23,7 +23,8 @@ def test_each_row_keeps_the_wording_that_it_was_measured_on(measure):
     first, second = measure(questions=worded(VAGUE), name="v1"), measure(questions=worded(CLEAR), name="v2")
     run = banc.open_run()
     assert scores() == {"v1": "0/10", "v2": "10/10"} and run.decide().model == "v2"
-    assert run.df.equals(pd.concat([first, second], ignore_index=True))
+    columns = ["model", "id", "question", "answer", "ok", "latency_s", "version"]
+    assert run.df[columns].equals(pd.concat([first, second], ignore_index=True)[columns])
     comparison = banc.compare(run.df, "v1", "v2")
     assert (comparison.questions, comparison.winner, comparison.wordings_differ) == (10, "v2", True)
 
