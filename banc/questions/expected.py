@@ -64,6 +64,10 @@ def are_items_numbered(cells: Iterable[Any]) -> bool:
     return True
 
 
+def has_numbered_labels(labels: Any) -> bool:
+    return isinstance(labels, list) and any(_ITEM_NUMBER.match(str(label)) for label in labels)
+
+
 def list_items(cell: Any, are_numbered: bool) -> Any:
     """Split a `liste` at its numbers, bars or lines; else at its semicolons; else at commas not between digits."""
     if not isinstance(cell, str) or JSON_LIST.match(cell):

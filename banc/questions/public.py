@@ -35,7 +35,8 @@ def assertion(cell: Any) -> Assertion | None:
     if name not in _ASSERTION_TYPES:
         fault = (
             f"{excerpt(cell)!r} is an assertion of promptfoo that banc has no rule for: write the expected answer, "
-            'or have a judge apply it, with type = "juge" and that column as `grille` in place of `attendu`.'
+            'or have a judge apply it, with type = "juge" and that column as `grille` in place of `attendu`. '
+            "If it is a label of yours, list it in `choix`."
         )
         return Assertion("contient", BancError(fault))
     if name.endswith(("-any", "-all")):

@@ -26,6 +26,7 @@ from banc.questions.expected import (
     declared_kind,
     expected_labels,
     field_kind,
+    has_numbered_labels,
     list_items,
     names_all,
     read_field,
@@ -238,11 +239,7 @@ class Table(Columns):
                 raise BancError(f'{excerpt(written)!r} requires all its words: give type = "liste", or no type.')
             return asserted.attendu
         if name == "liste" and not _is_a_choice(written, case):
-            choices = case.get(CHOICES)
-            are_choices_numbered = isinstance(choices, list) and any(
-                re.match(r"\d+[.)] ", str(each)) for each in choices
-            )
-            written = list_items(written, self.are_items_numbered and not are_choices_numbered)
+            written = list_items(written, self.are_items_numbered and not has_numbered_labels(case.get(CHOICES)))
         if name == "contient" and isinstance(written, bool | str):
             return self._synonyms(written, row, case)
         return read_cell(written, rule.expects, self._asked(row) if isinstance(written, bool) else "", self.month_first)
@@ -251,11 +248,8 @@ class Table(Columns):
         """Read the expected answer of a `contient`."""
         if str(written).lower() in BOOLEANS:
             [word] = read_cell(written, "words", self._asked(row))
-            prompts = [
-                text if text and self.whole_column(text) is None else self._asked(row)
-                for text in self.wordings.values()
-            ]
-            return list(dict.fromkeys(boolean_word(word, str(case.get(CHOICES) or prompt)) for prompt in prompts))
+            prompts = [str(case.get(CHOICES) or self._instructions(text, row)) for text in self.wordings.values()]
+            return list(dict.fromkeys(boolean_word(word, prompt) for prompt in prompts))
         if self.sheet.is_json and not JSON_LIST.match(str(written)):
             return [written]
         check_synonyms(str(written))
@@ -309,6 +303,10 @@ class Table(Columns):
     def _asked(self, row: Row) -> str:
         """Give all the words of a row's question, in all its wordings."""
         return " ".join(map(str, [*self.wordings.values(), *map(row.get, self.of("question"))]))
+
+    def _instructions(self, wording: str | None, row: Row) -> str:
+        """Give what she wrote of a question: not the ticket that a wording quotes, which may hold any word."""
+        return wording if wording and self.whole_column(wording) is None else self._asked(row)
 
     def _add_choices(self, cases: Cases) -> bool:
         """Give the expected labels as `choix`, for {{choix}} or as the prompt names them all. Tell if the latter."""

@@ -6,10 +6,11 @@ import pytest
 
 from banc.errors import BancError
 from banc.questions.load import load_questions
-from banc.runs.folder import read_copy, write_copy
+from banc.runs.copies import AS_LAST_USED, AS_MEASURED, copy_path, read_copy, write_copy
 from tests.questions.samples import pdf_bytes, printed, question, text_file
 
-COPY = Path("run/questions-copy/questions.json")
+RUN = Path("run")
+COPY = copy_path(RUN, AS_MEASURED)
 
 
 @pytest.fixture
@@ -18,32 +19,33 @@ def questions():
     Path("a.pdf").write_bytes(pdf_bytes(printed("Un"), "q 595 0 0 842 0 0 cm /Scan Do Q"))
     text_file("t.csv", 'Texte;Bon;type;document;schema\na;X;iban;a.pdf;\nb;{"n": 1};json;a.pdf;VRAI\nc;Y;contient;;')
     loaded = load_questions("t.csv", question={"un": "1 {{Texte}}", "deux": "2 {{Texte}}"}, attendu="{{Bon}}")
-    write_copy(loaded, COPY)
+    write_copy(RUN.resolve(), loaded, AS_MEASURED)
     for name in ("banc.toml", "a.pdf", "t.csv"):
         Path(name).unlink()
     return loaded
 
 
 def test_a_copy_stands_alone(questions):
-    copy = read_copy(COPY)
+    copy = read_copy(RUN, AS_MEASURED)
     assert copy == questions
     assert copy[0].images[0].content == questions[0].images[0].content
-    assert copy[0].source is None
+    assert copy[0].source == questions[0].source
     assert "Bon" not in copy[0].without_answer().columns
 
 
 def test_documents_are_stored_once(questions):
     stored = {path: path.stat().st_ino for path in COPY.parent.iterdir()}
-    write_copy(questions[:1], COPY.with_name("last-used.json"))
+    write_copy(RUN.resolve(), questions[:1], AS_LAST_USED)
     assert sorted(path.suffix for path in COPY.parent.iterdir()) == [".json", ".json", ".png", ".txt"]
     assert stored == {path: path.stat().st_ino for path in stored}
 
 
 def test_a_copy_of_format_1_opens():
-    shutil.copytree(Path(__file__).parents[1] / "recorded/starter/questions-copy", "starter")
-    assert len(read_copy(Path("starter/questions.json"))) == 15
-    text_file("old/a.md", "Texte.")
-    [old] = read_copy(Path(text_file("old/questions.json", json.dumps([question(document="a.md")]))))
+    shutil.copytree(Path(__file__).parents[1] / "recorded/starter/questions-copy", "starter/questions-copy")
+    assert len(read_copy(Path("starter"), AS_MEASURED)) == 15
+    text_file("starter/questions-copy/a.md", "Texte.")
+    text_file("starter/questions-copy/questions.json", json.dumps([question(document="a.md")]))
+    [old] = read_copy(Path("starter"), AS_MEASURED)
     assert (old.document_text, old.source) == ("Texte.", None)
 
 
@@ -57,14 +59,14 @@ def test_a_damaged_record_is_refused(questions, change):
     copy["questions"][0] |= change
     COPY.write_text(json.dumps(copy))
     with pytest.raises(BancError, match="cannot be read"):
-        read_copy(COPY)
+        read_copy(RUN, AS_MEASURED)
 
 
-@pytest.mark.parametrize("text", ["", "{}", "[1]", "null", '{"format": 3}', '{"format": 2, "questions": [1]}'])
+@pytest.mark.parametrize("text", ["", "{}", "[1]", "null", '{"format": 99}', '{"format": 2, "questions": [1]}'])
 def test_a_damaged_file_is_refused(questions, text):
     COPY.write_text(text)
     with pytest.raises(BancError, match="cannot be read"):
-        read_copy(COPY)
+        read_copy(RUN, AS_MEASURED)
 
 
 def test_a_document_that_is_altered_or_stands_for_another_file_is_refused(questions):
@@ -72,4 +74,4 @@ def test_a_document_that_is_altered_or_stands_for_another_file_is_refused(questi
     stored.unlink()
     stored.symlink_to(Path(text_file("outside.txt", "Ailleurs")).resolve())
     with pytest.raises(BancError, match="was altered"):
-        read_copy(COPY)
+        read_copy(RUN, AS_MEASURED)

@@ -49,6 +49,7 @@ def test_in_json_a_text_is_one_text():
         jsonl(*({"input": "Où ?", "ideal": each} for each in (ADDRESS, "a | b")))
     )
     assert (address.attendu, bars.attendu) == ([ADDRESS], ["a | b"])
+    assert noter(address, ADDRESS) and noter(address, "12 rue des Lilas, 37000 Tours")
     assert not noter(address, "3 avenue Foch\n37000 Tours")
     assert any("write synonyms as a list" in advice for advice in check_questions(questions).advice)
     assert expected(jsonl({"input": "Qui ?", "ideal": "RH, PAIE"}), type="liste") == [["RH", "PAIE"]]
