@@ -40,7 +40,7 @@ class ProcessEnded(Exception):
 
 
 def load_function(project: Project, reference: object) -> Callable[..., Any]:
-    """Gives a function that calls her rule, such as "regles.py:iban", from her files as they are now."""
+    """Gives a function that calls her rule, such as "regles.py:iban", whose files its first call reads afresh."""
     return _OwnRule(OwnProcess(project, reference))
 
 
@@ -49,7 +49,7 @@ class _OwnRule:
 
     def __init__(self, process: "OwnProcess") -> None:
         self._process, self._calling = process, threading.Lock()
-        self._start()
+        self._load_failure = ""  # remembered, or else each answer would start a process
 
     def __call__(self, *arguments: Any) -> Any:
         with self._calling:
@@ -61,7 +61,13 @@ class _OwnRule:
                 self._used_at = time.monotonic()
 
     def _start(self) -> None:
-        self._process.start()
+        if self._load_failure:
+            raise BancError(self._load_failure)
+        try:
+            self._process.start()
+        except BancError as error:
+            self._load_failure = str(error)
+            raise
         self._used_at = time.monotonic()
         threading.Thread(target=self._end_when_idle, daemon=True).start()
 

@@ -119,3 +119,12 @@ def test_its_process_ends_when_idle_and_starts_again(write_rule, monkeypatch):
     while psutil.pid_exists(first):
         time.sleep(0.01)
     assert function(QUESTION, "") != os.getpid()
+
+
+def test_a_rule_that_cannot_be_loaded_is_tried_once_for_all_the_answers(write_rule, tmp_path):
+    write_rule("pass\nopen('essais', 'a', 1).write('x\\n')\nimport absent")
+    rule = rule_for("iban", find_project())
+    for text in ("a", "b"):
+        with pytest.raises(BancError, match=r"regles\.py cannot be loaded"):
+            grade(QUESTION, text, rule=rule)
+    assert (tmp_path / "essais").read_text() == "x\n"
