@@ -167,7 +167,6 @@ NOTES = {  # messages
     "no_reasoning": "reasoning turned off, as its tools require",
     "cut_not_checked": "not checked for a cut prompt",
 }
-FORMAT_1 = {note: code for code, note in NOTES.items()}  # that format stored the English notes
 
 
 def describe(

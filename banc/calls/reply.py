@@ -91,9 +91,6 @@ _SENTENCES = {  # messages
     },
 }
 FAULTS = {code: (kind, sentence) for kind, sentences in _SENTENCES.items() for code, sentence in sentences.items()}
-# Codes that only older journals hold.
-FAULTS["loading"] = FAULTS["no_retry"] = FAULTS["server_error"]
-FAULTS["web_page"], FAULTS["dropped"] = FAULTS["not_a_completion"], FAULTS["unfinished"]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pytest
 import banc
 from banc.calls.reply import estimated_tokens
 from tests.fake_server import failure, stream
-from tests.helpers import solve, sums, write_questions
+from tests.helpers import measured, solve, sums, write_questions
 
 
 def price(per_million):
@@ -31,8 +31,8 @@ def writing(tokens, billed):
 
 def test_a_budget_stops_before_it_is_passed(measure, server, capsys):
     price(100_000)  # 1 EUR a call
-    df = measure(budget=3.5)
-    assert df["ok"].count() == 2 and len(server.requests) == 3 and df.attrs["spent"] == pytest.approx(3)
+    run = measured("m", base_url=server.url, budget=3.5)
+    assert run.df["ok"].count() == 2 and len(server.requests) == 3 and run.facts["spent"] == pytest.approx(3)
     assert "over the budget" in capsys.readouterr().out
     assert measure(budget=3)["ok"].count() == 4
 
@@ -107,7 +107,7 @@ def test_a_budget_holds_on_a_ledger(measure, server):
     ledger = "15/01/2027;411000;1234,56\n" * 1000  # a token for each character
     write_questions([{"question": f"{ledger}Total {number} ?", "attendu": 1} for number in range(3)])
     server.answer = lambda request: stream("1", usage={"prompt_tokens": len(request.text), "completion_tokens": 1})
-    assert 0.026 < measure(budget=0.045).attrs["spent"] <= 0.045
+    assert 0.026 < measured("m", base_url=server.url, budget=0.045).facts["spent"] <= 0.045
     assert (estimated_tokens(ledger), estimated_tokens("Bonjour à tous.")) == (26_000, 5)
 
 
@@ -121,7 +121,7 @@ def test_answers_with_no_usage_count_in_the_budget(measure, server):
 def test_a_stream_that_fails_counts_in_the_budget(measure, server):
     price(100_000)
     server.answer = lambda request: stream("a", error={"message": "late"})
-    assert measure(budget=2.5).attrs["spent"] <= 2.5 and len(server.requests) == 2
+    assert measured("m", base_url=server.url, budget=2.5).facts["spent"] <= 2.5 and len(server.requests) == 2
 
 
 @pytest.mark.parametrize("cap", [{"max_calls": 50}, {"budget": 0.05}])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from banc.calls.protocol import FORMAT_1, describe
+from banc.calls.protocol import describe
 from banc.calls.request import Contender
 from tests.calls.calling import KEY, ask
 from tests.fake_server import stream
@@ -39,7 +39,8 @@ def test_a_model_is_not_named_by_its_path(server):
 def test_the_released_wordings_stay():
     released = ["top_p 1", "no temperature", "no stream_options", "token cap renamed", "not streamed"]
     released.append("system message put in the question")
-    assert notes(codes=[FORMAT_1[note] for note in released]) == released
+    codes = ["top_p_1", "no_temperature", "no_stream_options", "cap_renamed", "not_streamed", "system_in_question"]
+    assert notes(codes=codes) == released
     expected = ["seed = 1", "own system message", "cap of 50 tokens", "timeout of 2.5 s"]
     assert notes(extra={"seed": 1}, system="Bref.", max_tokens=50, timeout_s=2.5) == expected
 

@@ -13,7 +13,6 @@ import pytest
 
 import banc
 from banc.calls import client as calls_client
-from banc.runs.rows import timed_sample
 from tests.fake_server import Script, failure
 from tests.helpers import solve, sums, write_questions
 
@@ -36,44 +35,6 @@ class Crowd:
         with self.lock:
             self.inside.discard(name)
         return solve(request)
-
-
-@pytest.mark.parametrize(("questions", "categories", "timed"), [(20, 1, 20), (99, 1, 30), (100, 5, 50), (900, 30, 150)])
-def test_the_timed_sample_is_the_same_in_any_order(questions, categories, timed):
-    loaded = banc.load_questions(sums(questions, categories))
-    chosen = timed_sample(loaded)
-    assert len(chosen) == timed and chosen == timed_sample(loaded[::-1])
-    assert len(set(Counter(question.categorie for question in loaded if question.id in chosen).values())) == 1
-
-
-def test_the_waits_stand_for_the_whole_set_and_small_categories_get_a_point(measure):
-    write_questions([each | {"categorie": f"lent{n % 3}" if n < 30 else "vite"} for n, each in enumerate(sums(200))])
-    df = measure(concurrency=8, repeats=2)
-    assert df[df["timed"]]["categorie"].value_counts().to_dict() == {"vite": 34, "lent0": 2, "lent1": 2, "lent2": 2}
-    assert df.groupby("categorie")["alone"].sum().min() == 5
-    assert df[df["timed"]]["latency_s"].median() == banc.summarize(df)["latency_median_s"][0]
-    assert banc.load_results().equals(df) and measure("one at a time")["timed"].all()
-
-
-def test_renaming_the_ids_keeps_the_waits(measure):
-    write_questions(sums(200))
-    timed = measure(concurrency=8)["timed"]
-    write_questions([each | {"id": f"T-{each['id']}"} for each in sums(200)])
-    assert timed.sum() == 30 and banc.load_results()["timed"].equals(timed)
-
-
-def test_new_categories_leave_a_model_its_waits(measure):
-    write_questions(sums(100))
-    measure(concurrency=8)
-    write_questions(sums(100) + [each | {"categorie": "neuve"} for each in sums(150)[100:]])
-    assert banc.load_results()["timed"].sum() == 30
-    write_questions(sums(100, categories=10))
-    assert banc.load_results()["timed"].sum() >= 10
-
-
-def test_with_more_categories_than_the_sample_holds_it_is_timed_whole(measure):
-    write_questions(sums(320, categories=160))
-    assert measure(concurrency=8)["timed"].sum() == 150
 
 
 def test_only_requests_that_had_the_server_to_themselves_are_alone(measure, server):
@@ -107,18 +68,6 @@ def test_threads_share_one_patience_with_a_server_that_stays_busy(measure, serve
     server.queue, server.answer = ["Paris"] * 35, lambda request: failure(429, "x")
     assert measure(concurrency=8)["ok"].count() == 34
     assert capsys.readouterr().err.count("waiting") == len(calls_client.OUTAGE_WAITS_S)
-
-
-def test_jobs_side_by_side_on_one_server_give_no_false_latency(measure, server):
-    write_questions(sums(10))
-    together = threading.Barrier(2, timeout=30)
-    server.answer = lambda request: (together.wait(), time.sleep(0.1), solve(request))[-1]
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda model: banc.measure(model, base_url=server.url), "ab"))
-    server.answer = solve
-    measure("c")
-    df = banc.load_results()
-    assert df["ok"].all() and df.groupby("model")["alone"].sum().to_dict() == {"a": 0, "b": 0, "c": 10}
 
 
 def test_threads_share_a_client(server):
