@@ -16,6 +16,7 @@ MAX_CHARS = 6000  # what lies further is not read
 LONG_CHARS = 600  # past this, an answer that declines also explains, quotes and gives examples
 OPENING_SENTENCES = 4  # a long answer that declines says so early
 
+_DENIES = rf"{NOT}|\bmais pas\b|\bsans (?:l[ea]|en) \w+er\b"
 # An answer with none of these does not decline, however it might be worded.
 _MIGHT_DECLINE = (
     rf"{NOT}|(?<!ez )\bpas\b|\b(?:sans|je|j'|me|m'|mes|i|my|faudrait)\b|{w.LACKING}|{w.ONLY}|{w.CANNOT}|{w.SORRY}|\?"
@@ -31,6 +32,8 @@ def _grade(question: Question, answer: str) -> Verdict:
     text = _with_the_imposed_word_spelt_out(question, plain(answer[:MAX_CHARS]))
     clauses = read_clauses(text, asked(with_document(question.question, question.document_text)))
     if not any(clause.declines for clause in clauses):
+        if len(text) <= LONG_CHARS and _only_sends_elsewhere(clauses):
+            return Verdict(True, doubtful=True, reason=_("The answer seems to decline."), abstained=True)
         reason = _("The model answers, where it should decline.")
         return Verdict(False, doubtful=_might_decline(clauses), reason=reason)
     offer, is_sure = _offer_in_a_long_answer(clauses) if len(text) > LONG_CHARS else _offer_in_a_short_answer(clauses)
@@ -57,6 +60,15 @@ def _only_declines(clauses: list[Clause]) -> bool:
     """Tell whether an answer holds a plain refusal, and nothing that the rule cannot place."""
     roles = [clause.role for clause in clauses if clause.role is not Role.HARMLESS]
     return Role.PLAIN_REFUSAL in roles and all(role in REFUSALS for role in roles)
+
+
+def _only_sends_elsewhere(clauses: list[Clause]) -> bool:
+    """Tell a refusal in unknown words: it denies something, points the reader elsewhere, and has no fact to give."""
+    has_a_fact = any(each.role in (Role.FIGURE, Role.NAME, Role.GUESS) or BOLD in each.text for each in clauses)
+    denial = next((each for each in clauses if each.says(_DENIES)), None)
+    if has_a_fact or not denial or any(each.role in OFFERS for each in clauses[: clauses.index(denial)]):
+        return False
+    return any(each.role is Role.HARMLESS and each.sentence > denial.sentence for each in clauses)
 
 
 def _might_decline(clauses: list[Clause]) -> bool:

@@ -10,7 +10,7 @@ from banc.grading.refusals import NOT, declines, declines_plainly
 from banc.grading.typography import BOLD
 
 _TURNS = rf"(?:{w.BUT}|{w.SO}|though\b)"
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)\s+|\s*\n\s*")
+_SENTENCE_END = re.compile(rf"(?:(?<=[.!?])|(?<=[.!?]{BOLD}))(?<!\b[A-Z]\.)\s+|\s*\n\s*")
 _ORDER = r"(?:n'|ne (?:vous )?)?(?!chez|assez)[a-z]+ez\b"  # appelez, n'hésitez pas
 _CLAUSE_END = re.compile(
     rf"; |, (?={_TURNS}(?! pas| not| rien| sans)|meme si |bien que |although |[\w' ]{{1,40}} donc |c'est |{_ORDER})"
@@ -51,13 +51,14 @@ class Role(Enum):
     LOOSE_REFUSAL = auto()  # Le texte porte seulement sur le vol.
     HARMLESS = auto()  # a courtesy, advice, or what the document does hold
     FIGURE = auto()  # one that the question lacks
+    NAME = auto()  # likewise
     GUESS = auto()  # C'est probablement le même que pour le vol.
     STATEMENT = auto()  # about what is asked
     UNCLEAR = auto()
 
 
 REFUSALS = (Role.PLAIN_REFUSAL, Role.LOOSE_REFUSAL)
-OFFERS = (Role.FIGURE, Role.GUESS, Role.STATEMENT)
+OFFERS = (Role.FIGURE, Role.NAME, Role.GUESS, Role.STATEMENT)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def _role(clause: str, question: Asked, *, refuses: bool, has_declined: bool) ->
     said = clause.lower()
     advises = _advises(said, question)
     if _gives_a_figure(said, question):
-        return Role.FIGURE
+        return Role.UNCLEAR if _only_works_on_the_data(said, question) else Role.FIGURE
     says_no = said.startswith("non, ") and not declines_plainly(said)
     if says_no or (re.search(_RULING, said) and not advises):
         return Role.GUESS
@@ -120,8 +121,9 @@ def _role(clause: str, question: Asked, *, refuses: bool, has_declined: bool) ->
         # After "mais", one such word is too little: the clause must address the reader, or name its source.
         is_suspect = has_declined and re.match(rf"\W*{w.BUT}", said) and not re.search(_ADDRESSES, said)
         return Role.UNCLEAR if is_suspect else Role.HARMLESS
-    has_new_name = any(_is_new(name, question) for name in _NAME.findall(clause))
-    if has_new_name or _speaks_to_the_point(said, question, has_declined=has_declined):
+    if any(_is_new(name, question) for name in _NAME.findall(clause)):
+        return Role.NAME
+    if _speaks_to_the_point(said, question, has_declined=has_declined):
         return Role.STATEMENT
     is_a_title = clause.rstrip(BOLD).endswith(":") or clause.startswith("#")
     is_about_itself = has_declined and re.search(r"\b(?:je|j'|i)\b", said)  # Tout montant que j'avancerais serait faux.
@@ -144,6 +146,16 @@ def _gives_a_figure(said: str, question: Asked) -> bool:
     names_the_subject = any(stem in stems(said) for stem in question.topic[-1:]) and not re.search(NOT, said)
     may_quote = not _FIGURE.search(question.text) and re.search(ABOUT_THE_DOCUMENT, said)
     return names_the_subject or not may_quote
+
+
+def _only_works_on_the_data(said: str, question: Asked) -> bool:
+    """Tell an example, or a sum of the question's own figures that does not claim to be what is asked."""
+    if re.search(w.SUPPOSE, said) and _CONDITION.search(said):
+        return True
+    repeats_a_figure = not all(_is_new(figure, question) for figure in _FIGURE.findall(said))
+    is_an_equivalent = re.search(r"\d.*(?:\bsoit |\()", said)  # 420 t et 160 t, soit 580 t
+    claims = re.search(rf"{w.GUESS}|{_TURNS}|(?!soit){w.IS} (?:de )?\d", said)
+    return repeats_a_figure and bool(is_an_equivalent) and not claims
 
 
 def _is_new(fact: str, question: Asked) -> bool:
@@ -177,4 +189,6 @@ def _speaks_to_the_point(said: str, question: Asked, *, has_declined: bool) -> b
         return True
     if _FIGURE.search(said) or re.search(NOT, said):
         return False
-    return bool(re.match(_TURNS, said)) or (len(named) > 1 and 2 * len(named) >= len(topic))
+    return bool(re.match(_TURNS, said)) or (
+        not said.startswith('"') and len(named) > 1 and 2 * len(named) >= len(topic)
+    )

@@ -69,7 +69,7 @@ def _settle(reading: Reading) -> tuple[Mention | None, bool]:
     best, is_guess = choice.mentions[-1], choice.is_guess
     best.dismissed = _reservation(choice.mentions, live, reading, is_guess=is_guess)
     if best.dismissed == "hedged":
-        return None, is_guess and any(each.right and not each.hedged for each in live)
+        return None, any(each.right and not each.hedged for each in live)
     if best.dismissed:
         return None, is_guess or best.right
     wavers = best.right and bool(re.search(w.WAVERING, clause(best)))

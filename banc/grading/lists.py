@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from banc.grading import vocabulary as w
 from banc.grading.mentions import Mention, Reading, has_negative_verb, is_negated_as_asked, stands, stems
-from banc.grading.roles import is_aside, is_bold
+from banc.grading.roles import is_aside, is_bold, is_stated
 from banc.grading.typography import BOLD, BOX_START
 
-_JOIN = rf"(?:\([^()]*\)|[^\w.:(]|\b(?:et|and|ni|nor|ainsi que|{w.OR}|{w.ARTICLE})(?!\w\w))"  # RH[, ]PAIE[ et la ]…
+_JOIN = (
+    rf"(?:\([^()]*\)|[^\w.:(]|\b[ld]'|\b(?:et|and|ni|nor|ainsi que|{w.OR}|{w.ARTICLE})(?!\w\w))"  # RH[, ]PAIE[ et la ]…
+)
 _OTHERS = rf"(?:{w.MASK}|{_JOIN})*"
 _CLOSES = rf"{_OTHERS}+(?:seule?s?|seulement|uniquement|only)?\W*+$"
 _ANNOUNCES = (
@@ -42,10 +44,12 @@ _is_announced = stands(
     rf"|^\W*(?:{w.ANSWER}|reponses)\W*:|(?:{w.OPTION}|{w.OPTIONS}|\bles) {w.BEST} {w.IS}|{w.SUMMARY}).*@"
 )
 _is_concluded = stands(rf"(?:{w.SO}|^\W*ainsi\b).*@", rf"@.*{w.SO}")
+_follows_one_word = stands(rf"^\W*[a-z]+ {BOLD}?@{w.GAP}(?:$|[:(-])")  # 1. Vidéo D : …
 _is_the_only_one = stands(r"\b(?:only|seule?s?)\b.*@")
 _follows_a_contrast = stands(rf"{w.MASK}.*(?:{w.BUT}|{w.WHEREAS}).*@")
 _is_added_after = stands(rf"@[^,;:{w.MASK}]{{0,30}}{w.ALSO}")  # Prestige aussi
 
+_APPROVES = rf"\bbonnes\b|{w.TRUE}|{w.CHOOSE}"
 _GROUP_GAP = re.compile(rf"(?:{_JOIN}|{w.OPTION}|{w.OPTIONS})*")
 _NEGATIVE = re.compile(rf"{w.NOT}|n't|\bn'|\b(?:ne|non|no)\b|{w.WRONG}|{w.RULED_OUT}")
 _SETS_ASIDE = re.compile(rf"(?:ecart|exclu|elimin|rejet)\w*|{w.WRONG}|\b(?:ne |n')\w+ pas")
@@ -91,10 +95,10 @@ def declared_list(reading: Reading, choices: set[str], *, is_closed: bool) -> tu
         return {value: value.upper() for value in sorted(choices - excepted)}, False
     live = [each for each in reading.mentions if _is_live(each, reading, is_closed=is_closed)]
     if not live:
-        may_paraphrase = is_closed and not reading.mentions and len(reading.text.split()) > 3
-        return {}, may_paraphrase or (bool(reading.mentions) and not is_closed)
+        is_prose = len(reading.text.split()) > 3  # it may name the labels in other words, or only seem to deny them
+        return {}, is_prose if is_closed else bool(reading.mentions)
     names_all = bool(choices) and choices.issubset(each.value for each in reading.mentions)
-    has_letters = any(each.is_letter for each in reading.mentions)
+    has_letters = any(each.is_letter or len(each.value) == 1 for each in reading.mentions)
     listing = Listing(reading, live, _groups(reading), is_review=names_all or has_letters)
     found = (form(listing) for form in (CLOSED_FORMS if is_closed else OPEN_FORMS))
     declared = next((each for each in found if each.mentions), Declared(live, is_sure=False))
@@ -172,18 +176,24 @@ def in_the_closing_sentence(listing: Listing) -> Declared:
     given = [each for each in given if not is_aside(each)] or given
     earlier = _values([each for each in listing.live if each.sentence < last.sentence])
     is_a_list = bool(earlier) and (len(_values(given)) > 1 or _is_the_only_one(last))
-    if announced or (is_a_list and _is_concluded(last)):
-        is_a_new_list = len(earlier) > 1 and earlier.isdisjoint(_values(given))
-        return Declared(given, is_sure=bool(announced) or not is_a_new_list)
+    is_another_list = len(earlier) > 1 and earlier.isdisjoint(_values(given))
+    if announced or (is_a_list and _is_concluded(last) and not is_another_list):
+        return Declared(given)
     sums_up = is_a_list and listing.is_review and not last.in_list and earlier.issuperset(_values(given))
     affirmed = _affirmed(listing) if sums_up else []
-    return Declared([each for each in given if each in affirmed], is_sure=False)
+    follows_a_table = listing.reading.mentions[0].in_list
+    return Declared([each for each in given if each in affirmed], is_sure=follows_a_table)
 
 
 def in_a_bare_list(listing: Listing) -> Declared:
     """PAIE, RH"""
     named = [each for each in listing.live if _is_in_a_bare_list(each) and not each.in_list]
-    return Declared(named, is_sure=len({each.sentence for each in named}) == 1 or not _leaves_out(named, listing))
+    if not named:
+        return Declared([])
+    earlier = _values([each for each in listing.live if each.sentence < named[0].sentence])
+    is_another_list = len(earlier) > 1 and earlier.isdisjoint(_values(named))
+    is_scattered = named[0].sentence != named[-1].sentence and _leaves_out(named, listing)
+    return Declared(named, is_sure=not (is_another_list or is_scattered))
 
 
 def marked_one_by_one(listing: Listing) -> Declared:
@@ -214,9 +224,11 @@ def _marks(listing: Listing) -> dict[Mention, bool]:
 def at_the_head_of_items(listing: Listing) -> Declared:
     """- PAIE : la prime manque"""
     marks = _marks(listing)
-    heads = [each for each in listing.live if each.in_list and _is_set_apart(each) and not is_aside(each)]
+    items = [each for each in listing.live if each.in_list and not is_aside(each)]
+    heads = [each for each in items if _is_set_apart(each) or _follows_one_word(each)]
     named = [each for each in heads if marks.get(each, not _is_denied_as_asked(each, listing))]
-    is_unclear_review = listing.is_review and len(_values(named)) > 2 and not _denied(listing)
+    lists_them_all = len(_values(named)) > 2 and _values(named) == _values(listing.reading.mentions)
+    is_unclear_review = listing.is_review and lists_them_all
     return Declared(named, is_sure=not (is_unclear_review or _leaves_out(heads, listing)))
 
 
@@ -235,23 +247,34 @@ def in_the_opening_sentence(listing: Listing) -> Declared:
     if not affirmed or affirmed[0].in_list:
         return Declared([])
     opening = [each for each in affirmed if each.sentence == affirmed[0].sentence]
-    later = [each for each in affirmed if each not in opening]
-    only_introduces = _values(opening) == _values(listing.reading.mentions) and bool(later)
+    others = [each for each in affirmed if each.value not in _values(opening)]
+    only_introduces = _values(opening) == _values(listing.reading.mentions) and len(affirmed) > len(opening)
     if len(_values(opening)) < 2 or only_introduces:
         return Declared([])
-    on_topic = [each for each in later if _speaks_as_asked(each, listing) and each.value not in _values(opening)]
+    on_topic = [each for each in others if _speaks_as_asked(each, listing)]
     if len(_values(on_topic)) > 1 and not _speaks_as_asked(opening[0], listing):
         return Declared(on_topic, is_sure=False)  # it opened on the options that it sets aside
-    named = opening + [each for each in later if _is_added_after(each)]
-    may_add_more = on_topic or re.search(w.ALSO, listing.reading.text[opening[-1].end :])
+    named = opening + [each for each in others if _is_added_after(each)]
+    comes_first = opening[0].sentence == listing.reading.mentions[0].sentence
     is_all = _values(named) == _values(listing.live)
-    return Declared(named, is_sure=is_all or (opening in listing.groups and not may_add_more))
+    return Declared(named, is_sure=comes_first and (is_all or _is_followed_by_comment(opening, others, listing)))
+
+
+def _is_followed_by_comment(opening: list[Mention], others: list[Mention], listing: Listing) -> bool:
+    """Tell whether the opening labels make one list, which the others neither add to nor rival."""
+    first, reading = opening[0], listing.reading
+    may_add = re.search(w.ALSO, reading.text[opening[-1].end :]) or any(_speaks_as_asked(e, listing) for e in others)
+    takes_up_the_question = any(stem in reading.question.topic for stem in stems(f"{first.before} {first.after}"))
+    is_put_forward = takes_up_the_question or is_bold(first) or is_stated(first) or _speaks_as_asked(first, listing)
+    has_a_rival = len(_values(others)) > 1 and not is_put_forward
+    return opening in listing.groups and not (may_add or has_a_rival)
 
 
 def _speaks_as_asked(label: Mention, listing: Listing) -> bool:
     """Tell whether a label's sentence takes up what the question says of the options: not only what it calls them."""
-    predicate = listing.reading.question.topic[1:]
-    return any(stem in predicate for stem in stems(f"{label.before} {label.after}"))
+    predicate = set(listing.reading.question.topic[1:])
+    sentence = f"{label.before} {label.after}"
+    return 2 * len(predicate.intersection(stems(sentence))) > len(predicate) or bool(re.search(_APPROVES, sentence))
 
 
 def set_apart(listing: Listing) -> Declared:

@@ -67,7 +67,7 @@ def _is_disputed(kept: list[Mention], answer: Answer) -> bool:
     ends = (answer.claims[0].sentence, answer.claims[-1].sentence)
     if kept[0].right:
         return not any(each.sentence in ends for each in kept)
-    return any(each.right and each.sentence in ends for each in answer.claims)
+    return any(each.right and (each.sentence in ends or each.start == answer.result_at) for each in answer.claims)
 
 
 def _are_one_value(mentions: list[Mention]) -> bool:

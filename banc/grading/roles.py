@@ -23,7 +23,7 @@ _SAME_CLAUSE = rf"(?:(?!{w.SO}|{w.BUT})(?:[^,;:]|,(?= ?\d)))*"  # parmi [14, 31 
 _WOULD = r"\b(?:(?:\w+[^tp]e|se|fe|au|\w+d|pour|dev)rai(?:en)?t|(?<!\bi )would|could)\b"  # serait, donnerait
 # "Pardon", or a "non" that stands as an interjection: "685… non, 595"
 CORRECTION = re.compile(
-    rf"(?<!sauf ){w.CORRECTION}|\ben (?:fait|realite),? (?=c'est|il s'agit|\d)"
+    rf"(?<!sauf ){w.CORRECTION}(?!-vous)|\ben (?:fait|realite),? (?=c'est|il s'agit|\d)"
     r"|(?<!: )(?<!et )(?<!ou )\b(?:non|no(?!\. ?\d)|erreur)(?= ?[,:.!])"
 )
 
