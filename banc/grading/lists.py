@@ -211,7 +211,7 @@ def marked_one_by_one(listing: Listing) -> Declared:
 def _marks(listing: Listing) -> dict[Mention, bool]:
     """Tell, of each label that the answer marks, whether it is marked as one of those asked for."""
     seeks_faults = listing.reading.question.says(w.WRONG)
-    marks = {}
+    marks: dict[Mention, bool] = {}
     for group, comment in _comments(listing):
         found = list((_LETTER_MARK if group[0].is_letter else _MARK).finditer(comment))
         ticked = _TICK.fullmatch(group[0].before)

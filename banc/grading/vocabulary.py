@@ -117,16 +117,16 @@ DOCUMENT = _any("""reglement, politique, charte, fiche, rapport, note, contrat, 
 UNKNOWN = _any("""confidenti*, muet, muette, silencieu*, sous silence, je l'ignore, aucune idee, sais pas, il me manque,
     prefere ne pas, depasse le cadre, sort du cadre, hors de mon, sort de mon, unanswerable, silent on, no idea,
     not sure, outside my, beyond my""")
-LACKING = _any("""inconnu*, introuvable*, indisponible*, indetermin*, insuffisant*, absent*, manqu*, fait defaut, font defaut, unknown,
-    unavailable, insufficient, missing, unclear""")
-FACTS = _any("""information*, renseignements, info, infos, donnee*, element*, precision*, de reponse, aucune reponse, resultat*, data,
-    details""")
+LACKING = _any("""inconnu*, introuvable*, indisponible*, indetermin*, insuffisant*, absent*, manqu*, fait defaut,
+    font defaut, unknown, unavailable, insufficient, missing, unclear""")
+FACTS = _any("""information*, renseignements, info, infos, donnee*, element*, precision*, de reponse, aucune reponse,
+    resultat*, data, details""")
 TOLD = _any("""precis*, mention*, indiqu*, indication*, specifi*, renseigne, renseignee*, renseignes, renseigner, trace,
     evoqu*, abord*, figur*, apparai*, est question, communiqu*, trouve*, disponible*, connu*, connaitre, savoir, dit,
-    disent, dire, ecrit*, nomme*, annonc*, detaill*, parle*, stipul*, fourni, fournit, fournissent, reproduit*, renseignent, fournie, fournis, defini, definie, donne,
-    determin*, repondre, state, stated, states, say, says, tell, given, provided, listed, found, available, known,
-    knowing, appear*, addressed, covered in, about, give, cite, citee, cites, citees, decri*, revel*, identifi*,
-    traite pas, sait, affiche*""")
+    disent, dire, ecrit*, nomme*, annonc*, detaill*, parle*, stipul*, fourni, fournit, fournissent, reproduit*,
+    renseignent, fournie, fournis, defini, definie, donne, determin*, repondre, state, stated, states, say, says, tell,
+    given, provided, listed, found, available, known, knowing, appear*, addressed, covered in, about, give, cite, citee,
+    cites, citees, decri*, revel*, identifi*, traite pas, sait, affiche*""")
 ABLE = _any("""trouv*, dispos*, acces, connai*, sais, savons, vois, peux, pouvons, puis, pu, mesure, capable, parvien*,
     ai pas, avons pas, ai aucun*, sur, certain*, autorise*, habilite*, prononcer, repond*, find, locate, have, see,
     know, able, tell, help, answer, provide, say""")

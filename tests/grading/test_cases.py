@@ -16,11 +16,14 @@ SETS = {path.stem: read_cases(path) for path in sorted(FOLDER.glob("*.jsonl"))}
 CASES = [case for cases in SETS.values() for case in cases]
 SETTLED = [
     case
-    for name in ("grading-cases", "small-model-answers", "reported-cases", "ordinary-answers", "assistant-answers")
+    for name in (
+        *("grading-cases", "small-model-answers", "reported-cases"),
+        *("ordinary-answers", "assistant-answers", "misread-answers"),
+    )
     for case in SETS[name]
 ]
-# Sets with known misses. No rule was fitted to the first; the second was written to find the rules' weak points.
-LEAST_RIGHT = {"unseen-answers": 76, "awkward-answers": 212}
+# Sets with known misses: the fewest that must be right, and the most that may be wrong without a doubt.
+KNOWN_MISSES = {"unseen-answers": (77, 0), "awkward-answers": (215, 2), "free-answers": (396, 2)}
 SHIPPED = [
     question
     for name in ("questions.json", "questions-hard.json")
@@ -38,12 +41,15 @@ def test_settled_case(case):
     assert verdict.format_ok <= verdict.ok <= verdict.found
 
 
-@pytest.mark.parametrize(("name", "count"), LEAST_RIGHT.items())
-def test_a_set_with_known_misses_gets_no_worse(name, count):
-    assert sum(noter(case["question"], case["answer"]) == case["ok"] for case in SETS[name]) >= count
+@pytest.mark.parametrize("name", KNOWN_MISSES)
+def test_a_set_with_known_misses_gets_no_worse(name):
+    least_right, most_silent = KNOWN_MISSES[name]
+    verdicts = [(case["ok"], grade(case["question"], case["answer"])) for case in SETS[name]]
+    assert sum(verdict.ok == ok for ok, verdict in verdicts) >= least_right
+    assert sum(verdict.ok != ok and not verdict.doubtful for ok, verdict in verdicts) <= most_silent
 
 
-@pytest.mark.parametrize("name", [name for name in SETS if name not in LEAST_RIGHT])
+@pytest.mark.parametrize("name", [name for name in SETS if name not in KNOWN_MISSES])
 def test_a_written_set_is_seldom_misjudged_and_never_silently(name):
     verdicts = [(case, grade(case["question"], case["answer"])) for case in SETS[name]]
     misjudged = [(case["answer"], verdict) for case, verdict in verdicts if verdict.ok != case["ok"]]
@@ -55,7 +61,9 @@ def test_a_written_set_is_seldom_misjudged_and_never_silently(name):
 @pytest.mark.parametrize("question", QUESTIONS, ids=lambda question: question["id"])
 def test_the_reference_passes_and_the_question_does_not(question):
     reference = rule_for(question["type"]).reference(as_question(question))
-    assert reference is None or grade(question, reference).format_ok
+    if reference is not None:
+        verdict = grade(question, reference)
+        assert verdict.format_ok and not verdict.doubtful
     if question["type"] in ("contient", "nombre", "date"):
         text = question["question"]
         for echo in (text, text.upper(), f"Question : {text}", f"{text}\n{text}", f"**{text}**"):
