@@ -20,7 +20,7 @@ from banc.calls.client import Asker, is_plainly_cut
 from banc.calls.cost import Budget, Stop
 from banc.calls.models import started
 from banc.calls.reply import Fault, Reply
-from banc.calls.request import Request
+from banc.calls.request import Contender, Request
 from banc.errors import BancError, Interrupted
 from banc.files import write_whole
 from banc.options import LOAD_CALLS, LoadOptions, MeasureOptions, refuse_unknown
@@ -40,7 +40,7 @@ _AS_IN_A_RUN = [
 
 
 @dataclass(frozen=True)
-class Wait:
+class Call:
     """One request of one user."""
 
     request: Request
@@ -51,7 +51,7 @@ class Wait:
 @dataclass
 class Step:
     users: int
-    waits: list[Wait] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
     is_capped: bool = False  # it spent its share of the caps before its time was up
     lags_s: list[float] = field(default_factory=list)
 
@@ -80,7 +80,7 @@ def measure_load(*arguments: Any, **options: Any) -> pd.DataFrame:
         stop = stopped.fault
     except KeyboardInterrupt:
         raise Interrupted(f"Interrupted. The requests that had ended are in {job.project.shown(file)}.") from None
-    if not any(step.waits for step in steps):
+    if not any(step.calls for step in steps):
         file.unlink(missing_ok=True)
         raise BancError(f"{contender.name}: no question could be sent. {stop or 'Raise max_calls or budget.'}")
     df = _graded_table(job, steps)
@@ -144,7 +144,7 @@ def _drive(
                 reply = stop.reply
             ended_s = perf_counter() - began
             felt = {"users": step.users, "user": user, **_as_felt(reply, ready_s, ended_s)}
-            step.waits.append(Wait(request, reply, felt))
+            step.calls.append(Call(request, reply, felt))
             # In case the test is interrupted. At its end, the graded table takes the place of these lines.
             id_ = request.question and request.question.id
             append({"format": FORMAT, **felt, "id": id_, "status": reply.status, "answer": reply.text})
@@ -189,20 +189,22 @@ def _never_seen(request: Request) -> Request:
 
 def _graded_table(job: Job, steps: list[Step]) -> pd.DataFrame:
     """Grades the answers as a run would, reviews included, but with no judge. Done at the end, it slows no user."""
-    waits = [wait for step in steps for wait in sorted(step.waits, key=lambda wait: wait.felt["started_s"])]
+    calls = [call for step in steps for call in sorted(step.calls, key=lambda call: call.felt["started_s"])]
     contender, questions = job.contenders[0], job.asked.questions
     grader = Grader(job.project, [questions], None, read_reviews(job.project, questions, job.folder)[0])
     about = {"model": " · ".join(filter(None, [contender.name, contender.prompt])), "measured_at": datetime.now(UTC)}
-    graded = grader.table([grader.line(contender, wait.request, _unless_cut(wait)) | about for wait in waits])
+    graded = grader.table(
+        [grader.line(contender, call.request, _unless_cut(contender, call)) | about for call in calls]
+    )
     of_step = {step.users: {"client_lag_s": fmean(step.lags_s or [0.0]), "capped": step.is_capped} for step in steps}
-    return pd.DataFrame([wait.felt | of_step[wait.felt["users"]] for wait in waits]).join(graded[_AS_IN_A_RUN])
+    return pd.DataFrame([call.felt | of_step[call.felt["users"]] for call in calls]).join(graded[_AS_IN_A_RUN])
 
 
-def _unless_cut(wait: Wait) -> Reply:
+def _unless_cut(contender: Contender, call: Call) -> Reply:
     """Gives the reply, or an error if the server dropped part of the prompt, which makes it answer sooner."""
-    if wait.reply.is_answer and is_plainly_cut(wait.request.prompt, wait.reply):
-        return replace(wait.reply, status="error", fault=Fault("prompt_cut", str(wait.reply.input_tokens or 0)))
-    return wait.reply
+    if contender.is_server and call.reply.is_answer and is_plainly_cut(call.request.prompt, call.reply):
+        return replace(call.reply, status="error", fault=Fault("prompt_cut", str(call.reply.input_tokens or 0)))
+    return call.reply
 
 
 def _as_felt(reply: Reply, started_s: float, ended_s: float) -> dict[str, float]:

@@ -79,6 +79,8 @@ def _own_rule(project: Project, reference: object) -> Rule:
         function = load()
         try:
             result = function(question, answer)
+        except BancError:  # it cannot be loaded
+            raise
         except (Exception, SystemExit) as error:
             raise BancError(
                 f"Question {question.id}: the rule {reference} raised {type(error).__name__} "
