@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 
 # What bold and \boxed leave around their content, since both say where the result is.
@@ -58,8 +57,10 @@ def _unaccented(character: str) -> str:
     return "".join(part for part in unicodedata.normalize("NFKD", character) if not unicodedata.combining(part))
 
 
-def blanked(text: str, matches: Iterable[re.Match[str]]) -> str:
+def blanked(text: str, matches: list[re.Match[str]]) -> str:
     """Hide what these matches cover from a later search, and keep every other character in its place."""
+    if not matches:
+        return text
     characters = list(text)
     for match in matches:
         characters[match.start() : match.end()] = "\0" * len(match[0])
