@@ -4,10 +4,12 @@ import os
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from banc.grading.registry import rule_for
+from banc.grading.typography import folded
 from banc.message import as_text
 from banc.question import Question
 from banc.report.page import render
@@ -77,12 +79,10 @@ def changes(decision: WordedDecision) -> tuple[str, str]:
         return "", ""
     language, moved = decision.language, decision.baseline.by_question
     entries = described(decision, moved["id"])
-    is_news = [
-        line.answer_before.strip().casefold() not in _spellings(line.attendu, entries[line.id])
-        for line in each_row(moved)
-    ]
-    reasons = [language.translated(reason) for reason in moved["reason"]]
-    moved = moved.assign(answer_before=moved["answer_before"].where(is_news, ""), reason=reasons)
+    moved = moved.assign(
+        answer_before=["" if _is_expected(line, entries[line.id]) else line.answer_before for line in each_row(moved)],
+        reason=[language.translated(reason) for reason in moved["reason"]],
+    )
     kinds = [
         {
             "code": change,
@@ -98,10 +98,13 @@ def changes(decision: WordedDecision) -> tuple[str, str]:
     return markup, moved[["change", "model", "id"]].to_csv(sep="\t", index=False, lineterminator="\n")
 
 
-def _spellings(expected: object, entry: Entry) -> set[str]:
-    """Give the texts in which an answer says no more than the expected one."""
-    values = expected if isinstance(expected, list) and entry.wordings[0][0].type == "contient" else [expected]
-    return {as_text(value).casefold() for value in [entry.attendu, *values]}
+def _is_expected(change: Any, entry: Entry) -> bool:
+    """Tell whether the earlier answer says no more than the expected one."""
+    question, _models = entry.wordings[0]
+    is_any_of = question.type == "contient" and isinstance(question.attendu, list)
+    values = question.attendu if is_any_of else [question.attendu]
+    spellings = {folded(as_text(value)) for value in [entry.attendu, *values]}
+    return folded(change.answer_before).rstrip(".") in spellings
 
 
 def grid(decision: WordedDecision) -> tuple[str, str]:

@@ -46,18 +46,25 @@ def falls(decision: Decision, language: Language) -> Iterator[str]:
     tr, baseline, max_drop = language.tr, decision.baseline, decision.options.max_drop
     if not baseline:
         return
-    for model in each_row(baseline.fallen(0).head(3)):
-        if language.percent(model.accuracy_before) != language.percent(model.accuracy):
-            yield tr(
-                "Since {run} ({date}), {model} fell from {before:%} to {now:%}, on {count:,} question.",
-                "Since {run} ({date}), {model} fell from {before:%} to {now:%}, on {count:,} questions.",
-                count=int(model.questions),
-                run=baseline.name,
-                date=baseline.measured_at,
-                model=model.model,
-                before=model.accuracy_before,
-                now=model.accuracy,
-            )
+    each_fall = [
+        tr(
+            "{model} fell from {before:%} to {now:%}, on {count:,} question",
+            "{model} fell from {before:%} to {now:%}, on {count:,} questions",
+            count=int(model.questions),
+            model=model.model,
+            before=model.accuracy_before,
+            now=model.accuracy,
+        )
+        for model in each_row(baseline.fallen(0))
+        if language.percent(model.accuracy_before) != language.percent(model.accuracy)
+    ]
+    if each_fall:
+        falls = tr("; ").join(each_fall[:3])
+        yield tr("Since {run} ({date}), {falls}.", run=baseline.name, date=baseline.measured_at, falls=falls)
+    if each_fall[3:]:
+        yield tr(
+            "{count:,} other model fell by less.", "{count:,} other models fell by less.", count=len(each_fall[3:])
+        )
     if max_drop is not None and len(baseline.fallen(max_drop)):
         fallen = list(baseline.fallen(max_drop)["model"])
         yield tr("The fall is over the limit of {drop:g} in 100 for {models}.", drop=100 * max_drop, models=fallen)

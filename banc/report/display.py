@@ -54,9 +54,9 @@ class Page:
         `kind` is "figures", "scores", "pairs" or "texts". `highlight` is the index of a row to stress.
         """
         texts = written(table.head(most), list(table.columns if columns is None else columns), self.language)
+        notes = texts.pop("notes").tolist() if "notes" in texts else None  # they go under their line
         titles = [columns[name] if isinstance(columns, dict) else title(name, self.language) for name in texts.columns]
-        classes = f"{kind} noted" if "notes" in texts else kind
-        self._show_table(texts.set_axis(titles, axis="columns"), len(table), classes, highlight=highlight)
+        self._show_table(texts.set_axis(titles, axis="columns"), len(table), kind, highlight=highlight, notes=notes)
 
     def matrix(self, cells: pd.DataFrame, shares: pd.DataFrame, most: int = 40) -> None:
         """Shows a table with its index. The larger a cell's share, from 0 to 1, the deeper its colour."""
@@ -102,14 +102,14 @@ class Page:
                 raise BancError(f'There is no section {name!r}: use "choice", "changes", "answers" or "conditions".')
 
     def _show_table(
-        self, texts: pd.DataFrame, count: int, classes: str, highlight: Any = None, tints: Any = None
+        self, texts: pd.DataFrame, count: int, kind: str, highlight: Any = None, notes: Any = None, tints: Any = None
     ) -> None:
         if texts.empty:
             return
-        markup = render(
-            "table.html.j2", self.language, table=texts, count=count, classes=classes, highlight=highlight, tints=tints
-        )
-        self._show(markup, texts.to_csv(sep="\t", index=bool(tints), lineterminator="\n"))
+        extras = {"highlight": highlight, "notes": notes, "tints": tints}
+        markup = render("table.html.j2", self.language, table=texts, count=count, kind=kind, **extras)
+        plain = texts.assign(notes=notes) if notes else texts
+        self._show(markup, plain.to_csv(sep="\t", index=bool(tints), lineterminator="\n"))
 
     def _show(self, markup: str, text: str) -> None:
         if self._held is not None:

@@ -111,7 +111,7 @@ def _rate_details(count: int, total: int, low: float, high: float, rows: pd.Data
     tr, ungraded = language.tr, int(rows["ok"].isna().sum())
     details = [
         tr("{count:,} of {total:,}", count=count, total=total),
-        tr("likely {low} to {high} in 100", low=language.in_100(low), high=language.in_100(high)),
+        tr("likely {low} to {high} %", low=language.in_100(low), high=language.in_100(high)),
     ]
     if ungraded:
         details.append(tr("left out, with no verdict: {count:,} of {total:,}", count=ungraded, total=len(rows)))

@@ -16,7 +16,7 @@ from matplotlib.ticker import LogFormatter, ScalarFormatter
 from banc.message import clipped
 from banc.report.language import Language
 
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,  # `$` in a name is a dollar
     "text.hinting": "none",
     "axes.spines.top": False,
@@ -46,7 +46,8 @@ def panels(
     figure = plt.figure(figsize=(7, total_in))
     # Set by hand: matplotlib's own layout takes a second for twelve panels.
     figure.subplots_adjust(0.09, (legend_in + 0.45) / total_in, 0.97, 1 - 0.3 / total_in, wspace=0.2, hspace=0.5)
-    marks = [Line2D([], [], **{"linestyle": ""} | style) for style in styles.values()]
+    no_line: dict[str, Any] = {"linestyle": ""}
+    marks = [Line2D([], [], **no_line | style) for style in styles.values()]
     figure.legend(marks, names, loc="lower center", ncols=abreast, frameon=False, fontsize=9, columnspacing=1)
     titles = [clipped(title, 66 // across) for title in titles]
     return figure, [figure.add_subplot(down, across, place, title=title) for place, title in enumerate(titles, 1)]

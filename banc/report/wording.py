@@ -1,6 +1,6 @@
 """Puts a decision in words: its first screen, the notes beside each score, and the cause of its exit status."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -53,7 +53,7 @@ def decide(run: Run, df: pd.DataFrame | None, options: ReportOptions) -> WordedD
         for figures, model in zip(ranking.itertuples(), decision.candidates, strict=True)
     ]
     return WordedDecision(
-        **vars(decision) | {"rows": rows, "ranking": ranking},
+        **vars(replace(decision, rows=rows, ranking=ranking)),
         language=language,
         origin=first_screen.origin(decision, language),
         headline=first_screen.headline(decision, language),

@@ -73,7 +73,7 @@ def test_one_model_gets_its_figures_and_no_recommendation():
 
 def test_a_rate_says_how_many_answers_it_leaves_out():
     errors = decided(results(a=("1" * 30 + "?" * 4 + "-" * 6, 1))).facts[0]
-    assert (errors.value, errors.detail) == ("0", "0 of 30; likely 0 to 11 in 100; left out, with no verdict: 10 of 40")
+    assert (errors.value, errors.detail) == ("0", "0 of 30; likely 0 to 11 %; left out, with no verdict: 10 of 40")
 
 
 def test_the_first_screen_says_why_answers_have_no_verdict():

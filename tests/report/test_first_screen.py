@@ -84,7 +84,7 @@ def test_the_invention_rate_gives_its_count_and_its_doubts():
     df = flagged(
         results(a=("1110", 1)).assign(type=["nombre", "nombre", "abstention", "abstention"]), "doubtful", "a", 1
     )
-    assert decided(df).facts[1] == ("Invention rate", "50 %", "1 of 2; likely 9 to 91 in 100; 1 doubtful verdict")
+    assert decided(df).facts[1] == ("Invention rate", "50 %", "1 of 2; likely 9 to 91 %; 1 doubtful verdict")
 
 
 def test_a_tie_for_the_weakest_category_is_said():
