@@ -70,9 +70,9 @@ def test_the_report_works_offline_and_text_stays_text(marked_up_run, page, proje
     figures = page.evaluate("[...document.images].map(image => image.naturalWidth > 0 && image.alt.length > 30)")
     assert figures == [True] * 2
 
-    answer = page.locator("details").first.get_by_text(MARKUP, exact=True).last
+    answer = page.locator(".grid details").first.get_by_text(MARKUP, exact=True).last
     expect(answer).to_be_hidden()
-    page.locator("summary").first.click()
+    page.locator(".grid summary").first.click()
     expect(answer).to_be_visible()
     assert not any(text in page.content() for text in (str(project), str(ROOT), "Warning", "Run All"))
 
@@ -91,9 +91,11 @@ def test_a_crowded_french_report_fits_on_a_phone_and_on_paper(server, page):
     page.goto(Path(REPORT).resolve().as_uri())
 
     page.set_viewport_size({"width": 390, "height": 800})
+    page.locator(".warning a").click()
+    expect(page.locator(".change").first).to_be_in_viewport()
     page.locator(".changes a").first.click()
     expect(page.locator(".opened .answer").first).to_be_visible()
-    assert page.evaluate(STICKING_OUT, "html, .choice *, .scores, .scores *, .changes *, .grid [open] *") == []
+    assert page.evaluate(STICKING_OUT, "html, .choice *, .scores, .scores *, .figures *, .changes *, .grid [open] *") == []
 
     page.set_viewport_size({"width": A4_TEXT_WIDTH_PX, "height": 1000})
     page.emulate_media(media="print")
