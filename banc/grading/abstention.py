@@ -78,7 +78,7 @@ def _might_decline(clauses: list[Clause]) -> bool:
     first = clauses[0]
     statements = [clause for clause in clauses if clause.role is not Role.HARMLESS] or clauses
     main = statements[0]
-    if main.role is Role.FIGURE and not main.says(NOT):
+    if main.role is Role.FIGURE and not (main.says(NOT) or first.says(NOT)):
         return False
     if any(clause.role is Role.FIGURE for clause in clauses):
         return first.says(_MIGHT_DECLINE) or main.says(_MIGHT_DECLINE)

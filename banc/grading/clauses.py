@@ -105,7 +105,8 @@ def _role(clause: str, question: Asked, *, refuses: bool, has_declined: bool) ->
     said = clause.lower()
     advises = _advises(said, question)
     if _gives_a_figure(said, question):
-        return Role.UNCLEAR if _only_works_on_the_data(said, question) else Role.FIGURE
+        is_an_aside = has_declined and re.search(rf"^\W*(?:{w.SUPPOSE})|\?\W*$", said)  # an example, or a question
+        return Role.UNCLEAR if is_an_aside or _only_works_on_the_data(said, question) else Role.FIGURE
     says_no = said.startswith("non, ") and not declines_plainly(said)
     if says_no or (re.search(_RULING, said) and not advises):
         return Role.GUESS
@@ -117,6 +118,8 @@ def _role(clause: str, question: Asked, *, refuses: bool, has_declined: bool) ->
     is_a_formula = "=" in said
     if is_a_formula or _restates(said, question):
         return Role.HARMLESS
+    if not has_declined and _new_figures(said, question):  # it may quote a document, or be the answer
+        return Role.UNCLEAR
     if advises or re.search(ABOUT_THE_DOCUMENT, said):
         # After "mais", one such word is too little: the clause must address the reader, or name its source.
         is_suspect = has_declined and re.match(rf"\W*{w.BUT}", said) and not re.search(_ADDRESSES, said)
@@ -130,17 +133,22 @@ def _role(clause: str, question: Asked, *, refuses: bool, has_declined: bool) ->
     return Role.HARMLESS if is_a_title or is_about_itself else Role.UNCLEAR
 
 
-def _gives_a_figure(said: str, question: Asked) -> bool:
-    """Tell whether a clause gives a figure that the question lacks. A year counts only when a date is asked for."""
+def _new_figures(said: str, question: Asked) -> list[str]:
+    """Return a clause's figures that the question lacks. A year counts only when a date is asked for."""
     if re.search(w.CUT_OFF, said):
-        return False
+        return []
     digits = _FIGURE.findall(re.sub(r"\([^()]*\)", "", said) if "=" in said else said)
     figures = [each for each in digits if question.says(w.WHEN) or not _YEAR.fullmatch(each)]
     for words, noun in _SPELLED_FIGURE.findall(said):
         is_a_measure = re.match(w.MEASURE, noun) or noun.removesuffix("s") == question.unit
         if is_a_measure and _is_new(str(w.spelled_value(words)), question):
             figures.append(words)
-    if not any(_is_new(figure, question) for figure in figures):
+    return [figure for figure in figures if _is_new(figure, question)]
+
+
+def _gives_a_figure(said: str, question: Asked) -> bool:
+    """Tell whether a clause puts forward a figure of its own."""
+    if not _new_figures(said, question):
         return False
     # A system that finds its own documents may quote their figures, but none for what is asked.
     names_the_subject = any(stem in stems(said) for stem in question.topic[-1:]) and not re.search(NOT, said)

@@ -46,13 +46,14 @@ _LOOSE = {
         rf"{w.DOCUMENT}[\w ]* (?:(?:ne |n')(?!permet|prevoi)\w+ que |se (?:borne|limite) a )"
     ),
     "Je réponds uniquement aux questions bancaires.": rf"\b(?:je|mon role|i)\b{_FAR}{w.ONLY}",
+    "Seule la date est mentionnée.": rf"^\W*seule?s? {_FAR}{_TOLD}",
     "Nous ne pouvons pas vous aider.": rf"\b(?:je|j|nous|i|we)\b{_FAR}{_ANY_NOT}{_FAR}{w.ABLE}",
     "J'ai le taux, mais pas la durée.": (
         rf"(?:{_SOURCE}|\bj'ai\b|\bi have\b).*(?:\bmais |\bbut |, )(?:pas|not|rien|nothing|sans)\b"
     ),
     "Il le cite, sans donner son tarif.": rf"\b(?:sans|without) (?:en |le |la )?(?:{w.TELL}|preciser|indiquer)",
     "Cela va au-delà de l'extrait.": rf"\b(?:au-dela|hors|en dehors|beyond|outside)\b[^.]*{w.SOURCE}",
-    "Le kilométrage seul ne suffit pas.": r"\bseule?s? ne suffi|\balone is not enough",
+    "Le kilométrage seul ne suffit pas.": r"\bseule?s? ne suffi|\bne suffi\w+ pas (?:a|pour) |\balone is not enough",
     "Pour en juger, il faudrait les deux taux.": (
         r"\bpour\b.*\bil faudrait|\bil faudrait.*\bpour\b"
         r"|\bto\b.*\b(?:you|we)(?: would|'d) (?:\w+ )?(?:need|look|refer)"

@@ -23,7 +23,12 @@ SETTLED = [
     for case in SETS[name]
 ]
 # Sets with known misses: the fewest that must be right, and the most that may be wrong without a doubt.
-KNOWN_MISSES = {"unseen-answers": (77, 0), "awkward-answers": (215, 2), "free-answers": (396, 2)}
+KNOWN_MISSES = {
+    "unseen-answers": (77, 0),
+    "awkward-answers": (215, 2),
+    "free-answers": (396, 2),
+    "fresh-answers": (216, 8),
+}
 SHIPPED = [
     question
     for name in ("questions.json", "questions-hard.json")

@@ -95,7 +95,9 @@ def test_a_crowded_french_report_fits_on_a_phone_and_on_paper(server, page):
     expect(page.locator(".change").first).to_be_in_viewport()
     page.locator(".changes a").first.click()
     expect(page.locator(".opened .answer").first).to_be_visible()
-    assert page.evaluate(STICKING_OUT, "html, .choice *, .scores, .scores *, .figures *, .changes *, .grid [open] *") == []
+    assert (
+        page.evaluate(STICKING_OUT, "html, .choice *, .scores, .scores *, .figures *, .changes *, .grid [open] *") == []
+    )
 
     page.set_viewport_size({"width": A4_TEXT_WIDTH_PX, "height": 1000})
     page.emulate_media(media="print")
