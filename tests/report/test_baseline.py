@@ -6,7 +6,7 @@ import pytest
 
 import banc
 from banc.report import export
-from tests.fake_server import FakeServer, failure
+from tests.fake_server import FakeServer, failure, stream
 from tests.helpers import solve, sums, write_questions
 
 
@@ -65,6 +65,14 @@ def test_max_drop_fails_even_when_another_model_meets_the_limits(fallen):
     assert fallen.decide(baseline="results/week1", max_drop=0.25).status == 0
     with pytest.raises(banc.BancError, match="max_drop needs"):
         fallen.decide(max_drop=0.05)
+
+
+def test_a_fall_that_hangs_on_a_doubtful_verdict_is_said_to(server, measure):
+    measure(out="before")
+    server.queue = ["Paris", stream("Voyons", finish="length")]
+    measure()
+    decision = banc.open_run().decide(baseline="before", max_drop=0.05)
+    assert (decision.status, decision.doubts_change) == (1, "gate")
 
 
 def test_the_latest_of_several_baselines_counts_and_all_give_the_trend(fallen, measure):

@@ -70,6 +70,22 @@ def test_she_renames_a_model_and_filters_the_rows(measure, report):
     assert executed.told["status"] == 0
 
 
+def test_a_row_of_her_own_making_and_a_trend_are_on_the_page(server, measure, report):
+    write_questions(sums(6, categories=2))
+    for out in ("week1", "week2", None):
+        measure("grand", out=out)
+    server.queue = ["Paris", "NSP"]
+    measure("petit")
+    edit = """
+declined = df.id[df.answer == "NSP"]
+cascade = df[df.id.isin(declined) == (df.model == "grand")].assign(model="cascade")
+df = pd.concat([df, cascade], ignore_index=True)
+"""
+    text, executed = report(nbformat.v4.new_code_cell(edit), baseline=["week1", "week2"])
+    assert "cascade 6/6" in text and "petit 5/6" in text and "Week after week" in text
+    assert executed.told["status"] == 0
+
+
 def test_her_own_variables_break_no_later_cell(measure, report):
     measure()
     names = "scores title answers stats formats plots show say table timed report notebook summary rows by models"
