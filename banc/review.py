@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from banc.questions.load import load_questions
 from banc.reasoning import split_reasoning
 from banc.runs.folder import all_runs, existing_run
 from banc.runs.reviews import review_key, save_review
-from banc.runs.rows import read_rows
+from banc.runs.rows import Row, read_rows
 from banc.runs.verdicts import answer_text
 
 
@@ -25,6 +26,7 @@ class _Found:
 
     questions: list[Question] = field(default_factory=list)
     answered: list[Question] = field(default_factory=list)  # those that got the answer under review
+    runs: set[Path] = field(default_factory=set)  # in which they got it
     faults: list[str] = field(default_factory=list)  # of the files that could not be read
 
 
@@ -70,17 +72,23 @@ def _find(project: Project, folder: PathLike | None, id_: str, answer: str) -> _
             found.faults.append(str(fault))
             continue
         for row in rows.values():
-            for _repeat, request, stored in row.slots:
-                if request.question and request.question.id == id_:
-                    found.questions.append(request.question)
-                    if stored and stored.reply.is_answer and answer_text(stored.reply) == answer:
-                        found.answered.append(request.question)
+            for question in (each for each in row.questions if each.id == id_):
+                found.questions.append(question)
+                if answer in _answers(row, question):
+                    found.answered.append(question)
+                    found.runs.add(run)
     if folder is None and not found.answered:
         try:
             found.questions += [each for each in load_questions(project=project) if each.id == id_]
         except BancError as fault:
             found.faults.append(str(fault))
     return found
+
+
+def _answers(row: Row, question: Question) -> list[str]:
+    key = row.contender.request(question).key
+    stored = [answer for (asked, _repeat), answer in row.journal.answers.items() if asked == key]
+    return [answer_text(answer.reply) for answer in stored if answer.reply.is_answer]
 
 
 def _meant(found: _Found, id_: str, answer: str) -> list[Question]:
@@ -90,7 +98,9 @@ def _meant(found: _Found, id_: str, answer: str) -> list[Question]:
         raise BancError(" ".join([f"No question has the id {id_!r}: take it from the column `id`.", *found.faults]))
     distinct = {review_key(question, answer): question for question in questions}.values()
     wordings, tables = {question.prompt for question in distinct}, {question.table for question in distinct}
-    if len(wordings) < len(distinct) or len(tables) > 1:
+    are_named_wordings = len(wordings) == len(distinct) and len(tables) == 1
+    are_wordings_of_rows = len(found.runs) == 1 and all(each.attendu == questions[0].attendu for each in distinct)
+    if not (are_named_wordings or are_wordings_of_rows):
         raise BancError(
             f'Different questions have the id {id_!r}: name the run, as in folder="results/NAME", '
             "or pass the question itself, from banc.load_questions(FILE)."

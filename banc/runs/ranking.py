@@ -72,9 +72,9 @@ def measured_rows(run: Run, rows: pd.DataFrame, model: str) -> list[Row]:
 
 
 def missed_limits(model: Candidate, options: ReportOptions) -> dict[str, float]:
-    """Gives the model's figure for each limit that it misses."""
+    """Gives a ranked model's figure for each limit that it misses."""
     missed = {}
-    if options.min_accuracy is not None and not model.strict_accuracy >= options.min_accuracy - _ROUNDING:
+    if options.min_accuracy is not None and model.strict_accuracy < options.min_accuracy - _ROUNDING:
         missed["min_accuracy"] = model.strict_accuracy
     for name, figure in {"max_latency_s": model.wait_s, "max_p95_s": model.p95_s, "max_cost": model.cost}.items():
         limit = getattr(options, name)
@@ -131,7 +131,8 @@ def _source(run: Run, rows: pd.DataFrame, model: str) -> tuple[str, str]:
 
 def _without_cache_gain(model: Candidate, candidates: list[Candidate], cached: "pd.Series[float]") -> Candidate:
     """The row that was asked second profits from the other's cache, so none is taken to beat the least cached one."""
-    kin = [each for each in candidates if each.source == model.source and each.is_ranked and cached[each.name] >= 0]
+    cached = cached.dropna()
+    kin = [each for each in candidates if each.source == model.source and each.is_ranked and each.name in cached]
     shares = [cached[each.name] for each in kin]
     if model not in kin or max(shares) - min(shares) <= CACHE_GAP:
         return model
@@ -149,16 +150,13 @@ def _in_order(candidates: list[Candidate]) -> list[Candidate]:
     """Keeps the order of the scores. On equal ones, the steady models come first, then the faster ones."""
 
     def place(model: Candidate) -> tuple[bool, int, bool, float, str]:
-        tied = (other is model or has_same_score(model, other) for other in candidates)
-        first_tied = list(tied).index(True)
+        tied_places = [
+            place for place, other in enumerate(candidates) if other is model or has_same_score(model, other)
+        ]
         wait_s = min(other.wait_s for other in candidates if other is model or shares_a_cache(model, other))
-        return (
-            not model.is_ranked,
-            first_tied,
-            model.is_unsteady,
-            math.inf if math.isnan(wait_s) else wait_s,
-            model.name,
-        )
+        if math.isnan(wait_s):
+            wait_s = math.inf
+        return not model.is_ranked, tied_places[0], model.is_unsteady, wait_s, model.name
 
     return sorted(candidates, key=place)
 

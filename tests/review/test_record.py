@@ -84,3 +84,11 @@ def test_bad_input_is_refused_and_nothing_is_recorded(project):
     with pytest.raises(BancError, match="the id 'None'"):
         banc.record_review(None, "1001", True)
     assert not Path("reviews.jsonl").exists()
+
+
+def test_an_id_stands_for_the_wordings_of_all_the_rows(measure):
+    [first] = sums(1)
+    measure(questions=[first], name="v1")
+    measure(questions=[first | {"question": "Dis ce que font 1 + 1000."}], name="v2")
+    banc.record_review("q1", "1001", False)
+    assert reviewed() == ["q1", "q1"]
