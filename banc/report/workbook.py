@@ -16,13 +16,19 @@ _CELL_CHARS = 32_000  # a spreadsheet's cell holds 32,767
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _WRITTEN_AS_TEXT = (str, list, tuple, dict)
 _WIDE_COLUMNS = ("model", "question", "attendu", "answer", "answer_before", "reason", "departures", "notes")
+_FOR_PROGRAMS = [
+    *("contender", "name", "case", "version", "judged", "ungraded", "cut_by", "tool_calls", "picked"),
+    *("sampled", "preselected", "lasting_error"),
+]
 
 
 def workbook(decision: WordedDecision, rows: pd.DataFrame) -> bytes:
-    """Give the workbook. In English, its columns keep their names of `df`; in French, they bear their titles."""
-    language, by, content = decision.language, decision.options.by, io.BytesIO()
-    # The cells of the answers take a third of a large report's time, so the columns for programs stay in the JSON.
-    tables = {language.tr("summary"): decision.ranking, language.tr("answers"): rows[_for_readers(rows, by)]}
+    """Give the workbook. In English, it has the columns of `df`; in another language, those that have a title."""
+    language, content = decision.language, io.BytesIO()
+    tables = {
+        language.tr("summary"): decision.ranking,
+        language.tr("answers"): rows.drop(columns=_FOR_PROGRAMS, errors="ignore"),
+    }
     if decision.baseline:
         changes = decision.baseline.by_question
         tables[language.tr("changes")] = changes.assign(reason=list(map(language.translated, changes["reason"])))
@@ -30,15 +36,12 @@ def workbook(decision: WordedDecision, rows: pd.DataFrame) -> bytes:
         for name, table in tables.items():
             captions = {column: column for column in table.columns}
             if language.code != "en":
-                captions = {column: title(column, language) for column in _for_readers(table, by)}
+                kept = [column for column in table.columns if column in TITLES or column == decision.options.by]
+                captions = {column: title(column, language) for column in kept}
                 for coded in table.columns.intersection(["status", "change"]):
                     table = table.assign(**{coded: [title(code, language) for code in table[coded]]})
             _add_sheet(book, name, table, captions)
     return content.getvalue()
-
-
-def _for_readers(table: pd.DataFrame, by: str) -> list[str]:
-    return [column for column in table.columns if column in TITLES or column == by]
 
 
 def _add_sheet(book: Any, name: str, table: pd.DataFrame, captions: dict[str, str]) -> None:
