@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: bench test test-servers lint benchmarks lock
+.PHONY: bench test test-fast test-servers lint benchmarks lock
 
 bench: $(INSTALLED)
 	$(BIN)/banc run
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
+
+# Leaves out what starts a kernel, a browser or a real model.
+test-fast: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not servers and not slow'
 
 test-servers: $(INSTALLED) .servers/ollama/bin/ollama .servers/llamacpp/bin/llama-server
 	$(BIN)/pytest -m servers

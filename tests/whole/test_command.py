@@ -15,8 +15,8 @@ import banc
 from banc.calls.models import model_entry
 from banc.cli import main, reporting
 from banc.cli.notebooks import notebook_path
-from banc.project import find_project
 from banc.grading.registry import rule_for
+from banc.project import find_project
 from tests.fake_server import FakeServer, failure
 from tests.helpers import ROOT, all_text, banc_command, python, solve, sums, write_questions
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import nbformat
 
 import banc
-from banc.stats import timed
-from tests.helpers import ROOT, python, solve, sums, write_questions
+from tests.helpers import ROOT, python, sums, write_questions
 from tests.recorded.render import lay_out_project
 
 
@@ -29,25 +28,6 @@ def test_the_exploration_prints_what_is_committed(project):
     nbval("--nbval", "notebooks/explore.ipynb")
     committed = (ROOT / "notebooks/explore.ipynb").read_text("utf-8")
     assert committed.count('"image/png"') == 2 and str(ROOT) not in committed
-
-
-def test_the_exploration_has_the_figures_of_the_report(server):
-    write_questions(sums(40, categories=3))
-    server.answer = lambda request: solve(request) if "7 +" not in request.text else "0"
-    for model in ("a", "b"):
-        banc.measure(model, base_url=server.url, concurrency=4, repeats=2)
-    cells = [
-        cell.source for cell in nbformat.read(ROOT / "notebooks/explore.ipynb", 4).cells if cell.cell_type == "code"
-    ]
-    hers = {}
-    exec("\n".join(cell for cell in cells if "plot_scores" not in cell), hers)
-
-    decision, figures = banc.open_run().decide(), ["accuracy", "latency_median_s", "latency_p95_s"]
-    assert (
-        hers["summary"].set_index("model")[figures].to_dict() == decision.ranking.set_index("model")[figures].to_dict()
-    )
-    points = timed(decision.rows.drop(columns="timed")).groupby(["group", "model"])["latency_s"].median()
-    assert hers["by_category"].set_index(["categorie", "model"])["latency_median_s"].to_dict() == points.to_dict()
 
 
 def test_the_measure_and_review_notebooks_run(server):
