@@ -17,7 +17,8 @@ def test_a_notebook_is_rendered_and_has_small_cells_and_public_names(path):
     assert all(cell.execution_count and len(cell.source.splitlines()) <= 30 for cell in cells)
     assert '"image/png"' in text and '"stderr"' not in text and str(ROOT) not in text and "/tmp/" not in text
     code = "\n".join(cell.source for cell in cells)
-    assert set(re.findall(r"\bbanc\.(\w+)", code)) <= {*banc.__all__, "toml"} and "from banc" not in code
+    assert set(re.findall(r"\bbanc\.(\w+)", code)) <= {*banc.__all__, "toml"}
+    assert not re.search(r"^from banc|^import banc\.", code, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
