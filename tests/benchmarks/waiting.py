@@ -107,7 +107,7 @@ def tickets():
 
 
 def providers():
-    """Four providers that take 0.5 s an answer, on 40 questions, beside one of them. A loopback proxy stands for all."""
+    """Four providers that take 0.5 s an answer, on 40 questions, beside one. A loopback proxy stands for them."""
     write_questions(sums(40))
     Path("banc.toml").write_text("".join(f'[models.{name}]\nbase_url = "http://{name}.test/v1"\n' for name in "abcd"))
     with FakeServer(lambda request: stream(PROVIDER_S, solve(request))) as proxy:

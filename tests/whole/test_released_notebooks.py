@@ -31,4 +31,4 @@ def test_the_recipes_run(notebooks, server):
     run_all(
         notebooks / "recipes/replace.ipynb", candidate="m", base_url=server.url, judge="j", judge_base_url=server.url
     )
-    assert {"prompts-sample", "replace-sample"} <= {path.name for path in Path("results").iterdir()}
+    assert {path.name.partition("-")[0] for path in Path("results").iterdir()} == {"prompts", "replace"}
