@@ -151,6 +151,8 @@ class Kernel:
         return None
 
     def _start(self) -> None:
+        # Older ipykernels print a debugger's warning when imported, here and in the kernel.
+        os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")
         # With no folder to look in, `python3` is this very Python, and never a kernel installed elsewhere.
         self._manager = _Manager(
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
