@@ -93,9 +93,9 @@ def _names_in(statements: Sequence[ast.stmt], role: type) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, role)}
 
 
-def finish(status: int, message: str, **facts: Any) -> None:
-    """Ends a notebook: it fails with the message unless the status is 0. A `banc` command is told instead."""
+def finish(status: int, cause: str, **facts: Any) -> None:
+    """Ends a notebook: it fails with the cause unless the status is 0. A `banc` command is told instead."""
     if is_run_by_banc():
-        tell(status=status, message=message, **facts)
+        tell(status=status, cause=cause, **facts)
     elif status:
-        raise BancError(message[:1].upper() + message[1:])
+        raise BancError(cause[:1].upper() + cause[1:])

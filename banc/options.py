@@ -198,3 +198,4 @@ class LoadNotebookOptions(LoadOptions):
 class ReviewOptions(RunOptions):
     sample: int = option(40, int, "N", "judged answers to draw")
     seed: int = option(0, int, "N", "draws another sample")
+    lang: str | None = option(None, str, "LANG", "the panel's language: en or fr", choices=LANGUAGES)

@@ -57,7 +57,7 @@ def _distinct(df: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 def _as_shares(ok: "pd.Series[Any]") -> "pd.Series[float]":
     """Give 1, 0 or NaN for each verdict. The tests count right answers, so a fraction would name a false winner."""
-    others = ok[ok.notna() & ~ok.isin([True, False])] if ok.dtype != "boolean" else ok[:0]
+    others = ok[ok.notna() & ~ok.isin([True, False])]
     if len(others):
         raise BancError(
             f"The column `ok` must hold True, False or nothing, and holds {others.tolist()[0]!r}. "
@@ -214,8 +214,10 @@ def compare_shares(by_question: pd.DataFrame, a: str, b: str, alpha: float = ALP
         return Comparison(a, b, 0, math.nan, -1.0, 1.0, 1.0, None, [], [], None)
     difference, p_value = round(float(gaps.mean()), 9), sign_flip_p_value(gaps.to_numpy())
     low, high = _tango_interval(float(gaps[gaps > 0].sum()), float(-gaps[gaps < 0].sum()), len(gaps), alpha)
-    winner = None if p_value > alpha else a if difference > 0 else b
-    if winner is None:  # the interval is approximate: it must not claim what the exact test does not
+    if p_value <= alpha:
+        winner = a if difference > 0 else b
+    else:  # the interval is approximate: it must not claim what the exact test does not
+        winner = None
         low, high = min(low, 0.0), max(high, 0.0)
     ahead, behind = gaps.index[gaps > 0].tolist(), gaps.index[gaps < 0].tolist()
     needed = _questions_needed(float((gaps**2).mean()), difference, alpha)

@@ -41,8 +41,9 @@ class Client:
     """
 
     def __init__(self, model: Any, base_url: str | None = None, **settings: Any) -> None:
-        MeasureOptions(model, base_url=base_url, **settings)
         project = find_project(settings.pop("project", None))
+        checked = MeasureOptions(model, base_url=base_url, **settings)
+        settings = {name: getattr(checked, name) for name in settings}
         self._asker = Asker(started(find_contender(project, model, base_url, **settings)), Budget(), patient=False)
 
     def discuter(self, text: str) -> Reply:

@@ -36,7 +36,7 @@ def tariff(contender: Contender, reply: Reply | None = None) -> Price | None:
         if listed:
             input_tokens = (reply and reply.input_tokens) or 0
             price = _completed({name: _at(price, input_tokens) for name, price in listed.items()} | {"currency": "USD"})
-            return _marked_if_alias(price, model)
+            return marked_if_alias(price, model)
     return None
 
 
@@ -47,14 +47,9 @@ def billed(contender: Contender, request: Request, reply: Reply) -> Reply:
     return _charged(reply, price, request) if price else reply
 
 
-def repriced(contender: Contender, request: Request, reply: Reply, stated: Price) -> Reply:
-    """Give a stored reply with its cost of today: at the price that banc.toml now states, if there is one."""
-    if stated and reply.status != "error":
-        return _charged(reply, _completed(stated), request)
-    if not (reply.cost and reply.price):
-        return reply
-    price = _marked_if_alias(reply.price, reply.served_model or contender.model)  # 0.2.0 stored no such mark
-    return replace(reply, price=price, cost_estimated=reply.cost_estimated or "of_alias" in price)
+def repriced(request: Request, reply: Reply, stated: Price) -> Reply:
+    """Give a stored reply with its cost at the price that is now stated, if there is one."""
+    return _charged(reply, _completed(stated), request) if stated and reply.status != "error" else reply
 
 
 def prompt_tokens(request: Request) -> int:
@@ -71,13 +66,18 @@ def _charged(reply: Reply, price: Price, request: Request) -> Reply:
     read = prompt_tokens(request) if reply.input_tokens is None else reply.input_tokens
     cached = min(reply.cached_tokens or 0, read)
     stored = min(reply.cache_write_tokens or 0, read - cached)
-    counts = read - cached - stored, cached, stored, reply.written_tokens
-    cost = sum(count * price[name] for count, name in zip(counts, _LIBRARY_NAMES, strict=True)) / 1e6
+    tokens = {
+        "input_price": read - cached - stored,
+        "cached_price": cached,
+        "cache_write_price": stored,
+        "output_price": reply.written_tokens,
+    }
+    cost = sum(count * price[name] for name, count in tokens.items()) / 1e6
     is_estimate = is_guessed or "of_alias" in price
     return replace(reply, cost=cost, currency=price["currency"], price=price, cost_estimated=is_estimate)
 
 
-def _marked_if_alias(price: Price, model: str) -> Price:
+def marked_if_alias(price: Price, model: str) -> Price:
     """Mark the list price of an alias, which may be that of a model that the alias no longer leads to."""
     return price | {"of_alias": True} if model.endswith("-latest") else price
 

@@ -120,7 +120,7 @@ def public_address(project: Project, base_url: str) -> str:
             raise BancError(f"The address needs the variable {name}: set it in the environment or in .env.")
         return project.variable(name)
 
-    head, _, query = base_url.strip().partition("#")[0].partition("?")
+    head, query = _head_and_query(base_url)
     parts = _parsed(expanded(_LOGIN.sub("", head), public_value))
     return parts._replace(
         netloc=parts.netloc.rpartition("@")[2],
@@ -129,13 +129,18 @@ def public_address(project: Project, base_url: str) -> str:
     ).geturl()
 
 
+def _head_and_query(base_url: str) -> tuple[str, str]:
+    head, _mark, query = base_url.strip().partition("#")[0].partition("?")
+    return head, query
+
+
 def whole_url(project: Project, base_url: str, path: str = "chat/completions") -> str:
     """Give the URL to call, keys included. A `path` that starts with a slash goes beside /v1, any other under it."""
 
     def quoted(name: str) -> str:
         return quote(project.variable(name), safe="")
 
-    head, _, query = base_url.strip().partition("#")[0].partition("?")
+    head, query = _head_and_query(base_url)
     parts = _parsed(expanded(_LOGIN.sub(lambda login: expanded(login[0], quoted), head), project.variable))
     path = parts.path.removesuffix("/v1") + path if path.startswith("/") else f"{parts.path}/{path}"
     return parts._replace(path=path, query="&".join(filter(None, [parts.query, expanded(query, quoted)]))).geturl()

@@ -259,10 +259,11 @@ def _check_kinds(entry: dict[str, Any]) -> None:
 
 def _check_together(project: Project, entry: dict[str, Any]) -> None:
     """Refuses settings that exclude or need each other, and a key that is written out."""
-    for own, other in (("function", "answers"), ("answers", "system")):
-        useless = [key for key in entry if key == other or key in _FOR_A_SERVER]
-        if own in entry and useless:
-            raise BancError(f"`{min(useless)}` does not go with `{own}`: remove one of them.")
+    excluded_by = {"function": {"answers", *_FOR_A_SERVER}, "answers": {"system", *_FOR_A_SERVER}}
+    for kind, excluded in excluded_by.items():
+        useless = excluded.intersection(entry)
+        if kind in entry and useless:
+            raise BancError(f"`{min(useless)}` does not go with `{kind}`: remove one of them.")
     if "version" in entry and "function" not in entry:
         raise BancError("`version` is for a `function`: remove it. To measure a server afresh, use a new `out` folder.")
     if any(key.endswith("_price") for key in entry) and not all(key in entry for key in _NEEDED_FOR_A_PRICE):

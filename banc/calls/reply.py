@@ -26,7 +26,7 @@ _SENTENCES = {  # messages
         "proxy": "{name}: no connection through the proxy (“{detail}”). Check the address, HTTPS_PROXY and NO_PROXY.",
     },
     "lasting": {  # another try would not help; the question or the server may be the cause
-        "format_1": "{detail}",  # that format stored sentences
+        "worded": "{detail}",  # its detail is a whole sentence
         "forbidden": "{detail}. Check the server's access rules, and the key in {name} with its quota.",
         "rejected": "The server rejects the request ({detail}).",
         "timeout": "No whole answer came in {detail} s. Check the server, or raise timeout_s.",
@@ -151,10 +151,6 @@ class Reply:
     retries: int = 0  # earlier attempts that failed, apart from rate limits and rejections that a change got past
     wait_s: float | None = None  # from the first attempt to the end of the last
     alone: bool = True  # no other request of ours was at the server meanwhile
-
-    def __post_init__(self) -> None:
-        if self.status == "error":  # a change that gave no answer is no departure, though 0.2.0 stored it as one
-            self.departures = []
 
     @property
     def error(self) -> str | None:

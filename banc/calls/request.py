@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
+from banc.calls.reply import Reply
 from banc.files import digest
 from banc.question import Image, Question, with_document
-
-if TYPE_CHECKING:
-    from banc.calls.reply import Reply
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Request:
     # For a function that asks for it. It is no part of the digest, and a warm-up has none.
     question: Question | None = field(default=None, repr=False, compare=False)
 
-    @cached_property
+    @cached_property  # it is read a dozen times for each answer
     def key(self) -> str:
         """The digest under which its answer is stored. Old journals depend on it, so it never changes."""
         parts = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "question"}
@@ -48,7 +46,7 @@ class Request:
         return with_document(self.text, self.document)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=256)  # hundreds of questions may share one long document
 def document_digest(text: str | None) -> str | None:
     return None if text is None else digest(text)
 
@@ -66,7 +64,7 @@ class Target(Protocol):
     def check(self, questions: list[Question]) -> None:
         """Refuse now what would stop every call, such as a missing key."""
 
-    def send(self, request: Request, timeout_s: float, cures: tuple[str, ...] = ()) -> "Reply":
+    def send(self, request: Request, timeout_s: float, cures: tuple[str, ...] = ()) -> Reply:
         """One attempt. A failure is a Reply too. `cures` are those that the faults of earlier attempts proposed."""
 
     def close(self) -> None:
@@ -110,7 +108,7 @@ class Contender:
     def is_function(self) -> bool:
         return not (self.is_server or self.is_imported)
 
-    @cached_property
+    @cached_property  # it is read for each line of a journal
     def key(self) -> str:
         """A digest of the settings that shape its requests."""
         return self.ask("").key

@@ -79,5 +79,5 @@ def render(project: Project, kernel: Kernel, source: Path, flags: dict[str, Any]
         print(sentence)
     print(f"Report: {project.portable(folder / 'report.html')}")
     if told["status"]:
-        print(f"banc: {told['message']}", file=sys.stderr)
+        print(f"banc: {told['cause']}", file=sys.stderr)
     return folder / "report.html", int(told["status"])

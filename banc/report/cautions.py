@@ -58,13 +58,12 @@ def falls(decision: Decision, language: Language) -> Iterator[str]:
         for model in each_row(baseline.fallen(0))
         if language.percent(model.accuracy_before) != language.percent(model.accuracy)
     ]
-    if each_fall:
-        falls = tr("; ").join(each_fall[:3])
+    largest, others = each_fall[:3], each_fall[3:]
+    if largest:
+        falls = tr("; ").join(largest)
         yield tr("Since {run} ({date}), {falls}.", run=baseline.name, date=baseline.measured_at, falls=falls)
-    if each_fall[3:]:
-        yield tr(
-            "{count:,} other model fell by less.", "{count:,} other models fell by less.", count=len(each_fall[3:])
-        )
+    if others:
+        yield tr("{count:,} other model fell by less.", "{count:,} other models fell by less.", count=len(others))
     if max_drop is not None and len(baseline.fallen(max_drop)):
         fallen = list(baseline.fallen(max_drop)["model"])
         yield tr("The fall is over the limit of {drop:g} in 100 for {models}.", drop=100 * max_drop, models=fallen)

@@ -43,7 +43,7 @@ class Page:
 
     def table(
         self,
-        table: pd.DataFrame,
+        df: pd.DataFrame,
         columns: list[str] | dict[str, str] | None = None,
         kind: str = "figures",
         highlight: Any = None,
@@ -53,10 +53,10 @@ class Page:
 
         `kind` is "figures", "scores", "pairs" or "texts". `highlight` is the index of a row to stress.
         """
-        texts = written(table.head(most), list(table.columns if columns is None else columns), self.language)
+        texts = written(df.head(most), list(df.columns if columns is None else columns), self.language)
         notes = texts.pop("notes").tolist() if "notes" in texts else None  # they go under their line
         titles = [columns[name] if isinstance(columns, dict) else title(name, self.language) for name in texts.columns]
-        self._show_table(texts.set_axis(titles, axis="columns"), len(table), kind, highlight=highlight, notes=notes)
+        self._show_table(texts.set_axis(titles, axis="columns"), len(df), kind, highlight=highlight, notes=notes)
 
     def matrix(self, cells: pd.DataFrame, shares: pd.DataFrame, most: int = 40) -> None:
         """Shows a table with its index. The larger a cell's share, from 0 to 1, the deeper its colour."""

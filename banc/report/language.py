@@ -81,7 +81,8 @@ class Language(string.Formatter):
 
     def number(self, value: float, decimals: int = 0) -> str:
         """Writes a number, with a half rounded up."""
-        return UNKNOWN if math.isnan(value) else self.format_field(float(value) * (1 + 1e-12), f",.{decimals}f")
+        just_above = float(value) * (1 + 1e-12)  # Python would round a half to the even digit
+        return UNKNOWN if math.isnan(value) else self.format_field(just_above, f",.{decimals}f")
 
     def in_100(self, share: float) -> str:
         """Writes a share as so many in 100, never rounded up to 100 or down to 0."""

@@ -38,7 +38,7 @@ _BUTTONS = {  # messages
     "skip": "Skip",
     "undo": "Undo",
 }
-_FILTERS = {"all": "id == id", "right": "ok", "wrong": "~ok", "ungraded": "ok.isna()", "marked": "reviewed"}
+_FILTERS = {"right": "ok", "wrong": "~ok", "ungraded": "ok.isna()", "marked": "reviewed"}
 _COLOURS = {"right": "success", "wrong": "danger"}
 _SAME = ["version", "answer"]  # rows that one mark covers
 _HEIGHT = "max(14em, 100vh - 340px)"  # what JupyterLab and the buttons leave of the window
@@ -48,9 +48,9 @@ _COLUMN = f"display:grid;grid-auto-rows:minmax(0,max-content);gap:8px;height:{_H
 _BLOCK = "overflow:auto;white-space:pre-wrap;line-height:1.4;padding:0 8px;border-left:3px solid #8893a055"
 
 
-def review_panel(run: Run, sample: int = 40, seed: int = 0) -> Any:
-    """Give the widget that shows the run's answers one at a time, in the language of banc.toml."""
-    return Panel(run, sample, seed).widget
+def review_panel(run: Run, sample: int = 40, seed: int = 0, lang: str | None = None) -> Any:
+    """Give the widget that shows the run's answers one at a time, in `lang` or else the language of banc.toml."""
+    return Panel(run, sample, seed, lang).widget
 
 
 def review_queue(df: pd.DataFrame, sample: int = 40, seed: int = 0) -> pd.DataFrame:
@@ -71,9 +71,9 @@ def _markable(df: pd.DataFrame) -> pd.DataFrame:
 class Panel:
     """Shows one answer at a time, and saves each mark at once. Its queue hides the model and the verdict."""
 
-    def __init__(self, run: Run, sample: int = 40, seed: int = 0) -> None:
+    def __init__(self, run: Run, sample: int = 40, seed: int = 0, lang: str | None = None) -> None:
         self._questions, self._project = asked_questions(run), run.project
-        self._language = find_language(None, run.project)
+        self._language = find_language(lang, run.project)
         self._df = df = _markable(run.df).copy()
         self._draw = sample, seed
         self._searched = (df["id"] + " " + df["categorie"] + " " + df["question"]).map(_searchable)
@@ -121,7 +121,8 @@ class Panel:
         else:
             is_id = df["id"].map(_searchable) == words
             rows = df[is_id if is_id.any() else self._searched.str.contains(words, regex=False)]
-            rows = rows.query(_FILTERS[self.view.value], engine="python")
+            if self.view.value in _FILTERS:
+                rows = rows.query(_FILTERS[self.view.value], engine="python")
             rows = rows[rows["model"] == self.model.value] if self.model.value else rows
         self._listed = list(rows.drop_duplicates(_SAME).index)
         self._show(0)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from banc.calls.keys import known_keys, without_keys
 from banc.calls.request import SYSTEM, TIMEOUT_S
+from banc.files import VERSION
 from banc.report.language import Language
 from banc.report.wording import WordedDecision
 from banc.runs.judge_check import MIN_KAPPA
@@ -37,8 +38,8 @@ def read_protocol(decision: WordedDecision) -> dict[str, Any]:
 
 
 def _versions() -> dict[str, str]:
-    packages = {name: version(name) for name in ("banc-llm", "requests", "pandas", "genai-prices")}
-    return {"python": platform.python_version()} | packages
+    packages = {name: version(name) for name in ("requests", "pandas", "genai-prices")}
+    return {"python": platform.python_version(), "banc-llm": VERSION} | packages
 
 
 def _models(decision: WordedDecision) -> list[dict[str, Any]]:

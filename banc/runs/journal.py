@@ -158,12 +158,12 @@ class Writer:
         self, append: Callable[[Record], None], journal: Journal, contenders: list[Contender], repeats: int = 1
     ) -> None:
         self.journal, self._append, self._repeats = journal, append, repeats
-        self._by_prompt = {each.prompt: (each, _plain(each)) for each in contenders}
+        self._by_prompt = {each.prompt: (each, _as_record(each)) for each in contenders}
 
     def note(self, kind: str, **facts: Reply | Fault) -> None:
         """Stores for each wording a `start`, a `warm-up` with its reply, a `stop` with its fault, or a `forget`."""
         for prompt in self._by_prompt:
-            self._write(prompt, {"record": kind} | {name: _plain(fact) for name, fact in facts.items()})
+            self._write(prompt, {"record": kind} | {name: _as_record(fact) for name, fact in facts.items()})
 
     def store_sample(self, prompt: str | None, sample: Sample) -> None:
         self._write(prompt, {"record": "sample", "sample": vars(sample)})
@@ -182,7 +182,7 @@ class Writer:
         facts = {"record": "answer", "key": request.key, "repeat": repeat, "id": id_, "question": request.text}
         if is_second_try:
             facts["second_try"] = True
-        self._write(prompt, facts | {"reply": _plain(reply)} | origin)
+        self._write(prompt, facts | {"reply": _as_record(reply)} | origin)
 
     def _write(self, prompt: str | None, facts: Record) -> None:
         contender, settings = self._by_prompt[prompt]
@@ -204,11 +204,11 @@ def writing(folder: Path, contender: Contender, kind: str = ANSWERS) -> Iterator
             yield append
 
 
-def _plain(value: Contender | Reply | Fault) -> Record:
+def _as_record(value: Contender | Reply | Fault) -> Record:
     """Gives its fields as JSON values, less those that hold None, an empty list or an empty dict."""
     fields = {name: getattr(value, name) for name in value.__dataclass_fields__ if name != "target"}
     return {
-        name: _plain(held) if isinstance(held, Fault) else held
+        name: _as_record(held) if isinstance(held, Fault) else held
         for name, held in fields.items()
         if held not in (None, [], {})
     }

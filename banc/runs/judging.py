@@ -103,7 +103,7 @@ class Judge:
         """Gives its name, the number of its calls in this run, and what they cost."""
         replies = [answer.reply for answer in self.journal.answers.values()]
         given = [reply for reply in replies if reply.status != "error"]
-        given = [repriced(self.contender, self.contender.ask(""), reply, price) for reply in given]
+        given = [repriced(self.contender.ask(""), reply, price) for reply in given]
         costs = [reply.cost for reply in given]
         protocol = replace(Contender("", "", ""), model=self.contender.model)  # its own message and cap are no news
         notes = (describe(protocol, reply.departures, reply.served_model) for reply in given)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from banc.calls.cost import marked_if_alias
 from banc.calls.protocol import NOTES, PROVIDERS
 from banc.calls.request import Contender
 from banc.files import digest
@@ -99,13 +100,13 @@ def _format_1_changes(record: Record) -> Record | None:
     if kind == "settings":
         return {"record": "start"}
     if kind == "stop":
-        return {"fault": {"code": "format_1", "detail": record["reason"]}}
+        return {"fault": {"code": "worded", "detail": record["reason"]}}
     reply = dict(record["reply"])
     reply.pop("request", None)
     codes = {sentence: code for code, sentence in NOTES.items()}
     reply["departures"] = [codes[sentence] for sentence in reply["departures"] if sentence in codes]
     if "error" in reply:
-        reply["fault"] = {"code": "format_1", "detail": reply.pop("error")}
+        reply["fault"] = {"code": "worded", "detail": reply.pop("error")}
     return {"record": "answer", "repeat": 1, "reply": reply} if kind == "judgement" else {"reply": reply}
 
 
@@ -118,6 +119,11 @@ def _upgrade_format_2(record: Record) -> None:
         contender["heir_to"] = contender.pop("variables")
     for fault in filter(None, [record.get("fault"), reply.get("fault")]):
         fault["code"] = _RENAMED_FAULTS.get(fault["code"], fault["code"])
+    if reply.get("status") == "error":  # 0.2.0 stored as departures the changes that got no answer
+        reply["departures"] = []
+    if reply.get("cost") and reply.get("price"):  # and did not mark the list price of an alias
+        reply["price"] = marked_if_alias(reply["price"], reply.get("served_model") or contender["model"])
+        reply["cost_estimated"] = reply.get("cost_estimated") or "of_alias" in reply["price"]
     if reply and not reply.get("departures"):  # else the further attempts may have been to get past a rejection
         reply["retries"] = max(0, reply.get("attempts", 0) - reply.get("rejections", 0) - 1)
 

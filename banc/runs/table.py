@@ -93,7 +93,7 @@ def _lines(row: Row, grader: Grader, price: Price) -> Iterator[Record]:
     # A part of the sample would not stand for all the questions.
     is_timed = all(answer.reply.alone for answer in map(row.journal.answer, sampled) if answer)
     for repeat, request, answer in row.slots:
-        reply = repriced(contender, request, answer.reply, price) if answer else None
+        reply = repriced(request, answer.reply, price) if answer else None
         line = grader.line(contender, request, reply)
         is_sampled = repeat == 1 and request.key in sampled
         line.update(about, repeat=repeat, imported=contender.is_imported, sampled=is_sampled)

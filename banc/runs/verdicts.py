@@ -14,6 +14,7 @@ from banc.grading.grader import grade
 from banc.grading.registry import rule_for
 from banc.grading.rule import Rule, Verdict, failure
 from banc.grading.tools import calls_text
+from banc.grading.typography import folded
 from banc.message import _, joined
 from banc.project import Project
 from banc.question import Question
@@ -32,6 +33,7 @@ class Case:
     rule: Rule
     version: str
     first_id: str  # among the questions that ask and expect the same
+    declining_words: frozenset[str]  # that the `abstention` questions of its list impose
 
     def __hash__(self) -> int:
         return hash(self.version)
@@ -64,13 +66,19 @@ def _cases(questions: list[Question], rules: dict[str, Rule]) -> list[Case]:
     for question in questions:
         asked[question.id].append(digest(anyone.request(question).key, question.attendu))
     first_ids: dict[tuple[str, ...], str] = {}
+    imposed = (question.attendu for question in questions if question.type == "abstention")
+    declining_words = frozenset(_bare(word) for word in imposed if isinstance(word, str))
     cases = []
     for question in questions:
         stated_labels = None if question.choix_implied else question.choix
         version = digest(review_key(question, ""), stated_labels, question.schema)[:12]
         first_id = first_ids.setdefault(tuple(asked[question.id]), question.id)
-        cases.append(Case(question, rules[question.type], version, first_id))
+        cases.append(Case(question, rules[question.type], version, first_id, declining_words))
     return cases
+
+
+def _bare(text: str) -> str:
+    return folded(text).strip(" .!*")
 
 
 def answer_text(reply: Reply) -> str:
@@ -83,6 +91,8 @@ def verdict_columns(case: Case, reply: Reply | None, judge: Judge | None, review
     if reply and isinstance(verdict, Verdict):
         settled = _settled(case, reply, verdict, judge) if judge and verdict.doubtful else None
         verdict, is_judged = _with_reserves(settled or verdict, reply), is_judged or bool(settled)
+        if case.declining_words and not verdict.ok and _bare(reply.text) in case.declining_words:
+            verdict = replace(verdict, abstained=True)
     if isinstance(verdict, Ungraded):
         columns: Record = {"reason": verdict.reason, "ungraded": verdict.code, "parts": {}, "picked": ()}
     else:

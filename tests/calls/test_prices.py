@@ -54,10 +54,8 @@ def test_the_list_price_of_an_alias_is_an_estimate(server, served, is_estimate):
     contender = find_contender("mistral:mistral-large-latest", server.url)
     server.queue = [stream("a", model=served)]
     new = send(contender)
-    old = replace(new, cost_estimated=False, price={key: new.price[key] for key in new.price.keys() - {"of_alias"}})
-    for reply in (new, repriced(contender, contender.ask("?"), old, {})):
-        assert (reply.cost_estimated, "of_alias" in reply.price, reply.cost) == (is_estimate, is_estimate, new.cost)
-    stated = repriced(contender, contender.ask("?"), new, {"input_price": 1, "output_price": 1, "currency": "EUR"})
+    assert (new.cost_estimated, "of_alias" in new.price) == (is_estimate, is_estimate)
+    stated = repriced(contender.ask("?"), new, {"input_price": 1, "output_price": 1, "currency": "EUR"})
     assert not stated.cost_estimated and "of_alias" not in stated.price
 
 

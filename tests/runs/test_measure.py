@@ -263,3 +263,9 @@ def test_editing_a_column_that_her_function_can_read_asks_that_row_again(project
 def test_rows_with_no_expected_answer_are_counted_aloud(measure, capsys):
     Path("cas.csv").write_text("question;attendu\nCombien font 1 + 1000 ?;1001\nEt 2 ?;")
     assert len(measure(questions="cas.csv")) == 1 and "expected answer: 1." in capsys.readouterr().out
+
+
+def test_the_word_that_the_abstentions_impose_declines_the_other_questions_too(measure, server):
+    write_questions([sums(1)[0], sums(2)[1] | {"type": "abstention", "attendu": "INTROUVABLE"}])
+    server.answer = lambda request: "Introuvable."
+    assert measure()[["ok", "abstained"]].to_numpy().tolist() == [[False, True], [True, True]]

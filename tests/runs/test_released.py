@@ -13,6 +13,7 @@ import banc
 from banc.options import ReportOptions
 from banc.runs.columns import COLUMNS
 from banc.runs.keeping import keep_report
+from banc.runs.migration import upgraded
 from tests.helpers import ROOT, measured, scores
 
 RUNS = {"tickets": "tickets", "factures": "factures", "appels": "appels", "questions": "questions.json"}
@@ -99,3 +100,13 @@ def test_a_name_keeps_the_answers_that_it_took_from_another_before_format_3(tick
     text = json.dumps(start).encode()[:-1]
     path.write_bytes(path.read_bytes() + b'%s, "crc": "%08x"}\n' % (text, zlib.crc32(text)))
     assert scores() == {"alias": "38/50", "grand": "49/50", "petit": "38/50"}
+
+
+def test_what_0_2_0_stored_otherwise_is_read_as_today():
+    contender, price = {"model": "mistral-large-latest"}, {"input_price": 2, "output_price": 6, "currency": "USD"}
+    priced = {"status": "answered", "cost": 0.1, "price": price, "attempts": 3, "rejections": 1}
+    failed = {"status": "error", "departures": ["no_schema"], "fault": {"code": "web_page"}}
+    lines = [(1, {"format": 2, "contender": contender, "reply": reply}) for reply in (priced, failed)]
+    priced, failed = (record["reply"] for _number, record in upgraded(lines))
+    assert priced["cost_estimated"] and priced["price"]["of_alias"] and priced["retries"] == 1
+    assert (failed["departures"], failed["fault"]["code"]) == ([], "not_a_completion")
