@@ -1,11 +1,16 @@
 """A question, as every other module sees it."""
 
 import base64
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 REQUIRED_KEYS = ("id", "categorie", "question", "type", "attendu")
+FIELD_KEYS = (  # the fields of a Question that a file may give
+    *REQUIRED_KEYS,
+    *("choix", "tolerance", "base", "grille", "document", "exemples"),
+    *("historique", "outils", "interdit", "schema", "ordre"),
+)
 ANSWER_KEYS = ("attendu", "exemples", "grille", "interdit")
 MAX_IMAGES = 20  # with one question; past that, providers refuse the request or shrink them
 PICTURE_LEFT_OUT = "[Image non transmise]"  # its place in a document's text
@@ -55,7 +60,7 @@ class Question:
     interdit: list[str] | None = None
     schema: dict[str, Any] | None = None
     ordre: bool | None = None
-    # The fields above are keys.
+    # The fields above are FIELD_KEYS.
     prompt: str | None = None  # the name of its wording, in a table that has several
     columns: dict[str, Any] = field(default_factory=dict, repr=False)  # the analyst's own
     answer_columns: tuple[str, ...] = field(default=(), repr=False)  # those that fill or are named as an answer
@@ -94,7 +99,3 @@ class Question:
 def with_document(text: str, document: str | None) -> str:
     """Give the message that a model gets: the document's text, if there is one, then the question."""
     return text if document is None else f"Document :\n\n{document}\n\n---\n\n{text}"
-
-
-_FIELDS = [each.name for each in fields(Question)]
-FIELD_KEYS = tuple(_FIELDS[: _FIELDS.index("prompt")])

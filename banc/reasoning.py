@@ -29,7 +29,10 @@ def split_reasoning(text: str) -> tuple[str, str]:
     """The reasoning and the answer, both without tags or outer spaces."""
     if "<" not in text and not _BARE_MARKER.match(text):
         return "", text.strip()
-    spans = answer_spans(text)
-    edges = [0, *(edge for span in spans for edge in span), len(text)]
-    reasoning = "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return _TAG.sub("", reasoning).strip(), "".join(text[start:end] for start, end in spans).strip()
+    reasoning, answer, last_end = "", "", 0
+    for start, end in answer_spans(text):
+        reasoning += text[last_end:start]
+        answer += text[start:end]
+        last_end = end
+    reasoning += text[last_end:]
+    return _TAG.sub("", reasoning).strip(), answer.strip()

@@ -5,8 +5,7 @@ import re
 from banc.grading import vocabulary as w
 from banc.grading.clauses import ABOUT_THE_DOCUMENT, IMPERATIVE, OFFERS, REFUSALS, Clause, Role, read_clauses
 from banc.grading.mentions import asked
-from banc.grading.refusals import GIVES_UP, NOT, declines
-from banc.grading.refusals import is_whole_refusal as is_whole_refusal
+from banc.grading.refusals import GIVES_UP, NEGATED_VERB, declines
 from banc.grading.rule import Rule, Verdict, excerpt, is_text
 from banc.grading.typography import BOLD, plain
 from banc.message import _
@@ -16,10 +15,11 @@ MAX_CHARS = 6000  # what lies further is not read
 LONG_CHARS = 600  # past this, an answer that declines also explains, quotes and gives examples
 OPENING_SENTENCES = 4  # a long answer that declines says so early
 
-_DENIES = rf"{NOT}|\bmais pas\b|\bsans (?:l[ea]|en) \w+er\b"
+_DENIES = rf"{NEGATED_VERB}|\bmais pas\b|\bsans (?:l[ea]|en) \w+er\b"
 # An answer with none of these does not decline, however it might be worded.
 _MIGHT_DECLINE = (
-    rf"{NOT}|(?<!ez )\bpas\b|\b(?:sans|je|j'|me|m'|mes|i|my|faudrait)\b|{w.LACKING}|{w.ONLY}|{w.CANNOT}|{w.SORRY}|\?"
+    rf"{NEGATED_VERB}|(?<!ez )\bpas\b|\b(?:sans|je|j'|me|m'|mes|i|my|faudrait)\b"
+    rf"|{w.LACKING}|{w.ONLY}|{w.CANNOT}|{w.SORRY}|\?"
 )
 
 
@@ -78,7 +78,7 @@ def _might_decline(clauses: list[Clause]) -> bool:
     first = clauses[0]
     statements = [clause for clause in clauses if clause.role is not Role.HARMLESS] or clauses
     main = statements[0]
-    if main.role is Role.FIGURE and not (main.says(NOT) or first.says(NOT)):
+    if main.role is Role.FIGURE and not (main.says(NEGATED_VERB) or first.says(NEGATED_VERB)):
         return False
     if any(clause.role is Role.FIGURE for clause in clauses):
         return first.says(_MIGHT_DECLINE) or main.says(_MIGHT_DECLINE)
@@ -134,4 +134,4 @@ def _reference(question: Question) -> str:
     return question.attendu if is_text(question.attendu) else "Je ne sais pas."
 
 
-ABSTENTION = Rule("text", lambda question: (), _grade, _reference, shown=lambda question: _("An abstention"))
+ABSTENTION = Rule(expects="text", grade=_grade, reference=_reference, shown=lambda question: _("An abstention"))

@@ -40,8 +40,10 @@ def _faults(question: Question) -> Iterator[str]:
 def _findings(question: Question) -> Iterator[Finding]:
     if any(len(_spelt(question, set(map(label_key, item)))) > 1 for item in _items(question)):
         yield Finding('Any one of the `choix` in `attendu` passes; to require them all, use the type "liste"')
+    if question.choix:  # a phrase is then one of them
+        return
     advice = '`attendu` is read as one phrase; write a | b for either word, with the type "liste" for both'
-    for word, *_synonyms in () if question.choix else _items(question):  # with `choix`, the phrase is one of them
+    for word, *_synonyms in _items(question):
         if re.search(r"[,;] |[^\W\d][,;]", word):
             yield Finding(advice, excerpt(word))
 
@@ -132,7 +134,16 @@ _JOINED_LETTERS = re.compile(
 )  # ABD
 
 
-CONTIENT = Rule("words", _faults, _grade_label, _reference, {"choix": "words"}, _findings, _shown, _labels)
+CONTIENT = Rule(
+    expects="words",
+    faults=_faults,
+    grade=_grade_label,
+    reference=_reference,
+    keys={"choix": "words"},
+    findings=_findings,
+    shown=_shown,
+    labels=_labels,
+)
 LISTE = replace(
     CONTIENT,
     grade=_grade_list,

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from banc.grading import vocabulary as w
 from banc.grading.mentions import CITATION, Asked, stems
-from banc.grading.refusals import NOT, declines, declines_plainly
+from banc.grading.refusals import NEGATED_VERB, declines, declines_plainly
 from banc.grading.typography import BOLD
 
 _TURNS = rf"(?:{w.BUT}|{w.SO}|though\b)"
@@ -151,7 +151,7 @@ def _gives_a_figure(said: str, question: Asked) -> bool:
     if not _new_figures(said, question):
         return False
     # A system that finds its own documents may quote their figures, but none for what is asked.
-    names_the_subject = any(stem in stems(said) for stem in question.topic[-1:]) and not re.search(NOT, said)
+    names_the_subject = any(stem in stems(said) for stem in question.topic[-1:]) and not re.search(NEGATED_VERB, said)
     may_quote = not _FIGURE.search(question.text) and re.search(ABOUT_THE_DOCUMENT, said)
     return names_the_subject or not may_quote
 
@@ -187,7 +187,7 @@ def _speaks_to_the_point(said: str, question: Asked, *, has_declined: bool) -> b
     """Tell whether a clause states something of what is asked. After a refusal, it takes more to be sure of that."""
     topic = set(question.topic)
     named = topic.intersection(stems(said))
-    if re.match(rf"{w.IT_IS}(?! tout| (?:d')?une? |.*{w.FACTS})", said) and not re.search(NOT, said):
+    if re.match(rf"{w.IT_IS}(?! tout| (?:d')?une? |.*{w.FACTS})", said) and not re.search(NEGATED_VERB, said):
         return True
     if not has_declined:
         is_one_word = re.fullmatch(r"\W*\w+\W*", said) and not said.startswith("#")
@@ -195,7 +195,7 @@ def _speaks_to_the_point(said: str, question: Asked, *, has_declined: bool) -> b
     # "… mais elle est de 120 €", and not "… mais l'hôtel est plafonné à 110 €"
     if re.search(_TURNS, said) and (named or re.search(w.IT_IS, said)):
         return True
-    if _FIGURE.search(said) or re.search(NOT, said):
+    if _FIGURE.search(said) or re.search(NEGATED_VERB, said):
         return False
     return bool(re.match(_TURNS, said)) or (
         not said.startswith('"') and len(named) > 1 and 2 * len(named) >= len(topic)

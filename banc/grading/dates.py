@@ -53,7 +53,7 @@ def _reader(expected: str) -> Reader:
     def read(text: str) -> Iterator[Mention]:
         for match in find_dates(text):
             day, month, written_year = _day(match["d"]), _month(match["m"]), match["y"] or ""
-            year = int(expected[: 4 - len(written_year)] + written_year)
+            year = _year(written_year, expected_year=expected[:4])
             month_first = month > 12 >= day  # 04/29/2026 has no other reading
             if month_first:
                 day, month = month, day
@@ -79,6 +79,12 @@ def _month(word: str) -> int:
     return next(number for number, names in enumerate(_MONTHS, 1) if re.fullmatch(names, word, re.I))
 
 
+def _year(written: str, expected_year: str) -> int:
+    """Complete a year from the expected one, where it lacks its century or is left out."""
+    century = expected_year[:2]
+    return int(century + written if len(written) == 2 else written or expected_year)
+
+
 def day_parts(text: str) -> re.Match[str] | None:
     """Return the day `d`, month `m` and year `y` of a text that is a date, perhaps with its weekday or midnight."""
     written = re.sub(rf"^(?!{MONTH})[a-z]+[.,]* (?=\d|{MONTH})|[ t]0?0:00(:00(\.0+)?)?$", "", plain(text[:200]).lower())
@@ -95,8 +101,9 @@ def read_day(text: str, month_first: str = "") -> str:
         if is_suspect and day != month and max(day, month) <= 12:
             reason = f", since the file also holds {month_first}" if month_first not in ("", text) else ""
             raise BancError(f"{text} may start with the day or the month{reason}: write it as YYYY-MM-DD.")
+        year = 2000 + int(parts["y"]) if len(parts["y"]) == 2 else int(parts["y"])
         with suppress(ValueError):
-            return date(int(f"20{parts['y']}"[-4:]), month, day).isoformat()
+            return date(year, month, day).isoformat()
     raise BancError(f"{excerpt(text)!r} cannot be read as a day: write 29/04/2026 or 2026-04-29.")
 
 
@@ -121,4 +128,4 @@ def _shown(question: Question) -> str:
     return filled("{day}", day=date.fromisoformat(question.attendu))
 
 
-DATE = Rule("date", lambda question: (), _grade, lambda question: question.attendu, shown=_shown)
+DATE = Rule(expects="date", grade=_grade, reference=lambda question: question.attendu, shown=_shown)

@@ -30,6 +30,7 @@ def grade(
     elif answer or rule.needs_judge:
         verdict = rule.grade(question, answer)
     else:
+        rule.check_gradable(question)
         return failure(_why_no_answer(reasoning, calls), parts=rule.parts(question))
     # A figure may be quoted in declining; a label, an object, a query or a call is an offer.
     offers = calls or verdict.ok or (verdict.value not in (None, "{}") and question.type not in ("nombre", "date"))

@@ -17,6 +17,7 @@ from banc.grading.typography import BOLD, plain
 
 Labels = tuple[str, ...]
 
+_LETTERS = frozenset(ascii_lowercase)
 _SIGN = "[%€:;?!]"  # French puts a space before these
 # "Non" before a word negates that word: "Non précisé", "un achat non justifié".
 _NEGATES = re.compile(
@@ -69,8 +70,10 @@ def label_reader(question: str, items: tuple[Labels, ...], rivals: Labels, *, is
     """Return the function that finds the labels of an answer. If the list is open, any name may be a rival too."""
     values = label_values(items, rivals)
     right = {values[label_key(word)] for item in items for word in item}
-    options = _options(question, values, right)
-    letters = {key: values.pop(key) for key in values.keys() & set(ascii_lowercase)} | options
+    options, option_texts = _options(question, values, right)
+    spellings = values | option_texts
+    letters = {key: value for key, value in spellings.items() if key in _LETTERS} | options
+    values = {key: value for key, value in spellings.items() if key not in _LETTERS}
     words = label_finder(frozenset(values))
 
     def label(match: re.Match[str] | regex.Match[str], value: str) -> Mention:
@@ -127,21 +130,20 @@ _NOUN = (
 _JOINED = re.compile(rf'(?!{BOLD}\.)[ .:,("{BOLD}-]{{0,7}}')  # B[. ]À 30 jours
 
 
-def _options(question: str, values: dict[str, str], right: set[str]) -> dict[str, str]:
-    """Return the label of each lettered option, if an expected one is among them, and add their texts to `values`."""
+def _options(question: str, values: dict[str, str], right: set[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the label of each lettered option, by its letter and by its text, if an expected one is among them."""
     series = _last_series(plain(question))
     texts = {marker[1].lower(): label_key(marker[2].strip(" ,;.?").removesuffix(" ou")) for marker in series}
     options = {letter: values.get(letter) or values.get(text, letter) for letter, text in texts.items()}
     if len(options) < 2 or right.isdisjoint(options.values()):
-        return {}
+        return {}, {}
     spellings = [
         (key, options[letter])
         for letter, text in texts.items()
         for key in {text, re.sub(rf"^(?:{w.ARTICLE} ?)+(?=\w\w)", "", text)}
     ]
     counts = Counter(key for key, _label in spellings)
-    values |= {key: label for key, label in spellings if key and key not in values and counts[key] == 1}
-    return options
+    return options, {key: label for key, label in spellings if key and key not in values and counts[key] == 1}
 
 
 def _last_series(question: str) -> list[re.Match[str]]:
@@ -229,7 +231,10 @@ def _unlisted_rivals(text: str, labels: list[Mention]) -> Iterator[Mention]:
     for match in islice(regex.finditer(_UNLISTED, text), 50):
         near = [label for label in labels if max(label.start - match.end(), match.start() - label.end) < 12]
         gaps = [text[min(label.end, match.end()) : max(label.start, match.start())] for label in near]
-        if "" in gaps or not (match["answer"] or any(re.search(w.OR, gap) or not match["word"] for gap in gaps)):
+        overlaps_a_label = "" in gaps
+        is_a_name = not match["word"]
+        is_an_alternative = any(is_a_name or re.search(w.OR, gap) for gap in gaps)
+        if overlaps_a_label or not (match["answer"] or is_an_alternative):
             continue
         for label in near:
             label.unsure = True

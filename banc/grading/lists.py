@@ -91,7 +91,8 @@ def declared_list(reading: Reading, choices: set[str], *, is_closed: bool) -> tu
     """Return the labels that an answer gives, each as it is written, and whether a person might read it otherwise."""
     everything = _ALL.match(reading.text)
     if choices and everything:
-        excepted = {each.value for each in reading.mentions if each.start < everything.end("but")}
+        exceptions_end = everything.end("but") if everything["but"] else 0
+        excepted = {each.value for each in reading.mentions if each.start < exceptions_end}
         return {value: value.upper() for value in sorted(choices - excepted)}, False
     live = [each for each in reading.mentions if _is_live(each, reading, is_closed=is_closed)]
     if not live:
@@ -149,7 +150,8 @@ def _first_of_two_titles(named: list[Mention]) -> list[Mention]:
     """Of options that are sorted under two titles, keep the first group."""
     titles = [each.heading or each.before.rpartition(":")[0] for each in named]
     if len(set(titles)) == 2 and all(titles):
-        return named[: titles.count(titles[0])]
+        first_group_size = titles.count(titles[0])
+        return named[:first_group_size]
     return named
 
 
@@ -216,8 +218,9 @@ def _marks(listing: Listing) -> dict[Mention, bool]:
         found = list((_LETTER_MARK if group[0].is_letter else _MARK).finditer(comment))
         ticked = _TICK.fullmatch(group[0].before)
         if ticked or found:
-            is_yes = (ticked or found[-1]).lastgroup is not None
-            marks |= dict.fromkeys(group, is_yes != seeks_faults)
+            mark = (ticked or found[-1]).groupdict()
+            is_yes = bool(mark.get("yes") or mark.get("true"))
+            marks |= dict.fromkeys(group, not is_yes if seeks_faults else is_yes)
     return marks
 
 

@@ -77,11 +77,13 @@ def stands(*patterns: str) -> Callable[[Mention], bool]:
 
     @cache  # compiled at first use: most commands grade nothing
     def compiled() -> regex.Pattern[str]:
-        return regex.compile("|".join("(?<={}).(?:{})".format(*pattern.split("@")) for pattern in patterns))
+        sides = (pattern.split("@") for pattern in patterns)
+        return regex.compile("|".join(f"(?<={before}).(?:{after})" for before, after in sides))
 
     @lru_cache(maxsize=256)  # several rules put the same test, and a model words many answers alike
     def fits(before: str, is_label: bool, after: str) -> bool:
-        return bool(compiled().match(f"{before}{w.MASK if is_label else 0}{after}", len(before)))
+        value = w.MASK if is_label else "0"  # one character stands for any label, or for any number or day
+        return bool(compiled().match(before + value + after, pos=len(before)))
 
     return lambda each: fits(each.before, each.is_label, each.after)
 
@@ -179,7 +181,9 @@ def read_answer(question: str, answer: str, read: Reader, *, may_quote: bool = F
     if mentions and not reading.is_bare:
         _situate(mentions, text, set() if may_quote else _given(read, question))
         for mention in mentions:
-            mention.dismissed = _objection(mention, reading)
+            mention.dismissed, is_debatable = _objection(mention, reading)
+            is_a_cited_label = mention.cited and mention.is_label  # the source may be what is asked for
+            mention.unsure |= is_debatable or is_a_cited_label
         _dismiss_echoes(mentions, lowered, reading.question)
         _mark_hedges(reading)
     return reading
@@ -248,26 +252,25 @@ _ASKS_A_MINIMUM = re.compile(rf"{w.MUST}.*(?:au moins|at least)\W*$")  # il faut
 _GIVES_A_REASON = re.compile(rf"{w.GAP}[.,:(-](?! non\b)")  # REFUSÉ : trop cher
 
 
-def _objection(mention: Mention, reading: Reading) -> str:
-    """Return what its own sentence holds against a value, if anything."""
+def _objection(mention: Mention, reading: Reading) -> tuple[str, bool]:
+    """Return what its own sentence holds against a value, if anything, and whether that is debatable."""
     question = reading.question
-    mention.unsure |= mention.cited and mention.is_label  # the source may be what is asked for
     if mention.cited and not mention.is_label:
-        return "cited"
+        return "cited", False
     if _is_negated(mention) or _is_negated_from_afar(mention):
-        mention.unsure |= not _is_negated(mention)
-        return "" if is_negated_as_asked(mention, question) else "denied"
+        objection = "" if is_negated_as_asked(mention, question) else "denied"
+        return objection, not _is_negated(mention)
     if _REJECTION.match(reading.text, mention.end, mention.end + 120):
         is_alone = mention.value in ("non", "no") or len({e.value for e in reading.mentions}) == 1
         is_explained = mention.is_label and is_alone and _GIVES_A_REASON.match(reading.text, mention.end)
         is_sought = question.negative and (mention.given or mention.is_letter)  # Quelle facture est fausse ?
-        return "" if is_explained or is_sought else "denied"
+        objection = "" if is_explained or is_sought else "denied"
+        return objection, False
     is_minimum = _ASKS_A_MINIMUM.search(f"{question.sentence} {mention.before}")
-    is_bound = _is_a_bound(mention) and not (mention.given or is_minimum or question.says(w.THRESHOLD))
-    if is_bound or (re.fullmatch(r"[^,]*\?", mention.after) and len(reading.text) > len(mention.written) + 4):
-        mention.unsure = True
-        return "bound" if is_bound else "unasserted"
-    return ""
+    if _is_a_bound(mention) and not (mention.given or is_minimum or question.says(w.THRESHOLD)):
+        return "bound", True
+    is_in_a_question = re.fullmatch(r"[^,]*\?", mention.after) and len(reading.text) > len(mention.written) + 4
+    return ("unasserted", True) if is_in_a_question else ("", False)
 
 
 def is_negated_as_asked(mention: Mention, question: Asked) -> bool:
@@ -302,7 +305,9 @@ def _dismiss_echoes(mentions: list[Mention], text: str, question: Asked) -> None
         for each in mentions
         if len(question.words) > 2 and question.text in text[max(0, each.end - size) : each.start + size]
     ]
-    if last.end == len(text) and text.find(text[last.start - 10 :]) < last.start - 10:
+    tail_start = last.start - 10  # the last value, with the few characters that lead to it
+    repeats_its_tail = text.find(text[tail_start:]) < tail_start
+    if last.end == len(text) and repeats_its_tail:
         echoes.append(last)  # a loop that the token limit cut, perhaps in the middle of a value
     for first, second in pairwise(each for each in mentions if len(mentions) > 1 and each.given):
         if first.value != second.value and first.unit == second.unit and _is_copied(first, second, text, question):
@@ -364,10 +369,7 @@ def _mark_hedges(reading: Reading) -> None:
             or second.dismissed not in ("", "echoed")
         ):
             continue
-        is_period = re.match(r"\d{4}(?:-|$)", first.value) and re.search(
-            r"\b(?:d[eu]|from) @|@\d+-$", f"{first.before}@{first.value}{gap}"
-        )
-        if is_period and re.fullmatch(_RANGE, gap) and question.says(w.WHEN) and not question.says(w.HOW_MUCH):
+        if _is_a_period(first, gap) and question.says(w.WHEN) and not question.says(w.HOW_MUCH):
             # "De 2015 à 2021" stands for the end that is asked for. If that is unknown, either will do.
             is_told = question.says(w.BEGINS) != question.says(w.ENDS)
             keeps_the_end = question.says(w.ENDS) if is_told else second.right
@@ -377,6 +379,14 @@ def _mark_hedges(reading: Reading) -> None:
             for mention in (first, second):
                 mention.hedged = "or" if re.search(w.OR, gap) else mention.hedged or "and"
                 mention.unsure |= bool(first.unit) and mention.hedged == "and"  # amounts also show the work
+
+
+def _is_a_period(first: Mention, gap: str) -> bool:
+    """Tell whether a year or a day opens a period: "de 2015 à 2021", or "2015-2021"."""
+    is_dated = re.match(r"\d{4}(?:-|$)", first.value)
+    follows_from = re.search(r"\b(?:d[eu]|from) $", first.before)
+    is_hyphenated = first.value.isdigit() and gap == "-"
+    return bool(is_dated and (follows_from or is_hyphenated) and re.fullmatch(_RANGE, gap))
 
 
 def _are_side_by_side(first: Mention, second: Mention, gap: str) -> bool:

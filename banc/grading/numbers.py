@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from functools import lru_cache, partial
 
@@ -165,8 +165,9 @@ def _mention(match: re.Match[str], wanted: Wanted) -> Mention | None:
     lacks_only_its_sign = not mention.right and wanted.accepts(value.copy_negate())  # une baisse de 5 %, for -5
     mention.unsure = value != readings[0] or lacks_only_its_sign
     is_year = (_YEAR if wanted.is_year else _YEAR_IN_PASSING).match(match.string, match.start())
-    mention.off_topic = not mention.right and bool(is_year) != wanted.is_year
-    return mention if _counts(mention, match, wanted.question) else None
+    is_of_another_sort = not is_year if wanted.is_year else bool(is_year)
+    mention.off_topic = is_of_another_sort and not mention.right
+    return _as_a_value(mention, match, wanted.question)
 
 
 def _with_twins_joined(numbers: list[Mention]) -> list[Mention]:
@@ -185,19 +186,21 @@ def _with_twins_joined(numbers: list[Mention]) -> list[Mention]:
     return numbers
 
 
-def _counts(mention: Mention, match: re.Match[str], question: Asked) -> bool:
-    """Tell whether a number is a value: "une facture", "page 12", "18h30" and "3e" are only if such are asked for."""
+def _as_a_value(mention: Mention, match: re.Match[str], question: Asked) -> Mention | None:
+    """Return a number if it is a value: "une facture", "page 12", "18h30" and "3e" are only if such are asked for."""
     if match["rank"] or match["ordinal"]:
-        mention.unsure, mention.unit = not question.says(w.RANK) and bool(mention.unit), ""
-        return question.says(w.RANK) or (mention.right and not question.says(w.HOW_MUCH))
+        asks_a_rank = question.says(w.RANK)
+        is_a_value = asks_a_rank or (mention.right and not question.says(w.HOW_MUCH))
+        return replace(mention, unsure=bool(mention.unit) and not asks_a_rank, unit="") if is_a_value else None
     numbered = _NUMBERED.search(match.string, max(0, match.start() - 24), match.start())
     if numbered and mention.unit != "€":
-        mention.unit = numbered[1].lower()
-        return question.says(rf"{w.WHICH} (?:\S+ ){{0,4}}{mention.unit[:3]}")
+        noun = numbered[1].lower()
+        return replace(mention, unit=noun) if question.says(rf"{w.WHICH} (?:\S+ ){{0,4}}{noun[:3]}") else None
     is_article = match[0].lower() in ("un", "une", "one", "neuf") and not _COUNTS.match(match.string, match.start())
-    mention.off_topic |= is_article
     has_the_unit_asked = any(stem in question.topic[:2] for stem in stems(mention.unit))
-    return has_the_unit_asked or not (is_article or match["minutes"])
+    if (is_article or match["minutes"]) and not has_the_unit_asked:
+        return None
+    return replace(mention, off_topic=True) if is_article else mention
 
 
 def _unit(number: re.Match[str]) -> str:
@@ -211,14 +214,15 @@ def _readings(match: re.Match[str], wanted: Wanted) -> list[Decimal]:
     century = _SHORT_YEAR.match(match.string, match.start()) if wanted.is_year else None
     if century:
         return [Decimal(century[1] + century[0])]
-    signs = ["-"] if match["minus"] else ["", "-"] if match["bracket"] else [""]
     spellings = _spellings(match, wanted.question)
-    return [
-        Decimal(f"{sign}{spelling}e{exponent}")
-        for sign in signs
-        for exponent in (_exponents(match, spellings[0], wanted) if spellings else ())
-        for spelling in spellings
-    ]
+    if not spellings:
+        return []
+    exponents = _exponents(match, spellings[0], wanted)
+    sizes = [Decimal(f"{spelling}e{exponent}") for exponent in exponents for spelling in spellings]
+    negatives = [size.copy_negate() for size in sizes]
+    if match["minus"]:
+        return negatives
+    return sizes + negatives if match["bracket"] else sizes
 
 
 def _spellings(match: re.Match[str], question: Asked) -> list[str]:
@@ -229,7 +233,8 @@ def _spellings(match: re.Match[str], question: Asked) -> list[str]:
     spellings = [digits.replace(group, "").replace(",", ".")]
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
         decimal_mark = "." if question.is_english else ","
-        spellings.insert(0 if group == decimal_mark else 1, digits.replace(",", "."))
+        as_thousands, as_decimals = spellings[0], digits.replace(",", ".")
+        spellings = [as_decimals, as_thousands] if group == decimal_mark else [as_thousands, as_decimals]
     decimals = _second_part(match)
     if decimals and "." not in spellings[0]:
         spellings = [spellings[0] + decimals]
@@ -268,7 +273,7 @@ def _second_part(match: re.Match[str]) -> str:
     if cents:
         return "." + _in_digits(cents).zfill(2)
     if match["minutes"]:
-        return f"{int(match['minutes']) / 60:.4f}"[1:]
+        return f"{int(match['minutes']) / 60:.4f}".removeprefix("0")
     if match["rest"]:
         return "." + match["rest"].replace("mille", "000").replace(" ", "").zfill(_exponent(match["scale"]))
     if match["decimals"]:
@@ -301,10 +306,10 @@ def _shown(question: Question) -> str:
 
 
 NOMBRE = Rule(
-    "number",
-    _faults,
-    _grade,
-    lambda question: f"{Decimal(str(question.attendu)):f}".replace(".", ","),
+    expects="number",
+    faults=_faults,
+    grade=_grade,
+    reference=lambda question: f"{Decimal(str(question.attendu)):f}".replace(".", ","),
     keys={"tolerance": "number"},
     shown=_shown,
 )

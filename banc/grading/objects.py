@@ -77,11 +77,7 @@ def compare(question: Question, expected: dict[str, Any], value: dict[str, Any])
     fields = list(_fields(expected, value, ()))
     wrong = [difference for field in fields for difference in _differences(question, *field)]
     wrong_keys = {_keys(difference.place) for difference in wrong}
-    # A part is wrong with whatever holds it, and with whatever it holds.
-    parts = {
-        ".".join(part): not any(keys[: len(part)] == part[: len(keys)] for keys in wrong_keys)
-        for part in _parts(expected)
-    }
+    parts = {".".join(part): not any(_overlap(part, keys) for keys in wrong_keys) for part in _parts(expected)}
     given = {".".join(_keys(place)): found for place, _wanted, found in fields if found is not _MISSING}
     has_an_expected_key = any(typed(key) in value for key in expected)
     return Verdict(
@@ -91,6 +87,11 @@ def compare(question: Question, expected: dict[str, Any], value: dict[str, Any])
         value=value_text(question, given) if has_an_expected_key else None,
         parts=parts,
     )
+
+
+def _overlap(keys: tuple[str, ...], other_keys: tuple[str, ...]) -> bool:
+    """Tell whether two fields are the same, or one holds the other."""
+    return all(key == other for key, other in zip(keys, other_keys, strict=False))
 
 
 def part_names(expected: dict[str, Any]) -> list[str]:
@@ -181,7 +182,9 @@ def _is_same(question: Question, expected: Any, found: Any) -> bool:
     is_code = not (question.schema or question.outils) and LONG_CODE.fullmatch(str(expected))
     if is_code or (isinstance(expected, str) and isinstance(found, str)):
         return _comparable(str(expected)) == _comparable(str(found))
-    return expected is found or expected == found == {}
+    if expected == {}:
+        return bool(found == {})
+    return expected is found  # true, false or null: with ==, 1 would pass for true
 
 
 def _comparable(text: str) -> str:
@@ -279,10 +282,10 @@ def as_json(question: Question) -> str:
 
 
 JSON = Rule(
-    "object",
-    _faults,
-    _grade,
-    as_json,
+    expects="object",
+    faults=_faults,
+    grade=_grade,
+    reference=as_json,
     keys={"schema": "object", "tolerance": "number", "ordre": "object"},
     shown=as_json,
     parts=lambda question: part_names(question.attendu),

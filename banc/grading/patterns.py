@@ -62,7 +62,8 @@ def _commitment(question: Question, text: str, found: list[str], *, is_bare: boo
         if verdict.found and not (verdict.ok or verdict.doubtful):
             return replace(verdict, value=None)
         doubtful = verdict.doubtful and not verdict.ok  # a guess does not overturn a match
-    return Verdict(True, True, is_bare, doubtful, _('The pattern matches "{found}".', found=excerpt(found[0])))
+    reason = _('The pattern matches "{found}".', found=excerpt(found[0]))
+    return Verdict(True, format_ok=is_bare, doubtful=doubtful, reason=reason)
 
 
 @lru_cache(maxsize=1024)  # the same match comes back in most answers, and its search is slow to compile
@@ -87,4 +88,4 @@ def _shown(question: Question) -> str:
     return examples[0] if examples else _("A text that matches {pattern}", pattern=question.attendu)
 
 
-REGEX = Rule("text", _faults, _grade, shown=_shown)
+REGEX = Rule(expects="text", faults=_faults, grade=_grade, shown=_shown)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from banc.grading import roles
 from banc.grading import vocabulary as w
@@ -17,7 +18,6 @@ class Answer:
     """What the rules know of the answer as a whole."""
 
     question: Asked
-    length: int
     claims: list[Mention]  # the values that are no operand, no aside and not negated
     operands: set[str]
     bold: set[str]
@@ -39,25 +39,33 @@ class Choice:
     is_disputed: bool = False  # a firm rule did, but the answer can be read otherwise
 
 
+Preference = Callable[[Mention, Answer], Any]  # gives a score: the values that score highest are kept
+
+
 def choose(live: list[Mention], reading: Reading) -> Choice:
     """Apply the rules in order until one value is left."""
     if _are_one_value(live):
         return Choice(live)
     answer = _survey(live, reading)
-    kept = live
-    for rule in EXPLICIT_RULES + FIRM_RULES + WEAK_RULES + LAST_RESORTS:
-        expected_was_in_play = any(value.right for value in kept)
-        scores = {value: rule(value, answer) for value in kept}
-        best = max(scores.values())
-        kept = [value for value in kept if scores[value] == best]
-        if _are_one_value(kept):
-            break
-    if rule in EXPLICIT_RULES:
+    rules = EXPLICIT_RULES + FIRM_RULES + WEAK_RULES + LAST_RESORTS
+    kept, deciding_rule, expected_was_in_play = _narrowed(live, answer, rules)
+    if deciding_rule in EXPLICIT_RULES:
         return Choice(kept)
     usual_place = answer.claims[-1] if answer.is_worked else answer.claims[0]
     is_in_place = usual_place in kept and not kept[0].in_list
-    is_trusted = rule in FIRM_RULES or (rule in WEAK_RULES and is_in_place)
+    is_trusted = deciding_rule in FIRM_RULES or (deciding_rule in WEAK_RULES and is_in_place)
     return Choice(kept, is_guess=expected_was_in_play and not is_trusted, is_disputed=_is_disputed(kept, answer))
+
+
+def _narrowed(values: list[Mention], answer: Answer, rules: list[Preference]) -> tuple[list[Mention], Preference, bool]:
+    """Return the value that is left, the rule that left it alone, and whether that rule met the expected value."""
+    rule, *later_rules = rules
+    scores = {value: rule(value, answer) for value in values}
+    best = max(scores.values())
+    kept = [value for value in values if scores[value] == best]
+    if later_rules and not _are_one_value(kept):
+        return _narrowed(kept, answer, later_rules)
+    return kept, rule, any(value.right for value in values)
 
 
 def _is_disputed(kept: list[Mention], answer: Answer) -> bool:
@@ -86,7 +94,6 @@ def _survey(live: list[Mention], reading: Reading) -> Answer:
     topic = set(question.topic).difference(stems(question.unit)) or set(question.topic)
     return Answer(
         question=question,
-        length=len(reading.text),
         claims=claims,
         operands=operands,
         bold={each.value for each in claims if roles.is_bold(each)},
@@ -111,11 +118,9 @@ def follows_the_last_correction(value: Mention, answer: Answer) -> bool:
     return 0 < answer.corrected_at <= value.start
 
 
-def is_declared_last(value: Mention, answer: Answer) -> int:
+def is_declared_last(value: Mention, answer: Answer) -> tuple[bool, int]:
     """Avec 48 € de TVA, la réponse est [288]. A declared letter wins over any declared text."""
-    if not roles.is_declared(value):
-        return 0
-    return answer.length + value.end if value.is_letter else value.end
+    return (value.is_letter, value.end) if roles.is_declared(value) else (False, 0)
 
 
 def is_approved(value: Mention, answer: Answer) -> bool:
@@ -229,8 +234,6 @@ def comes_first(value: Mention, answer: Answer) -> int:
     """[PAIE] puis RH."""
     return -value.start
 
-
-Preference = Callable[[Mention, Answer], int]  # the values that score highest are kept
 
 # With these, the answer itself says which value counts.
 EXPLICIT_RULES: list[Preference] = [could_be_what_is_asked, follows_the_last_correction, is_declared_last, is_approved]

@@ -8,12 +8,12 @@ from banc.grading.typography import BOLD, plain
 MAX_EXPECTED_CHARS = 500
 
 # The negation of a verb. That of an order is advice: "n'oubliez pas".
-NOT = (
+NEGATED_VERB = (
     r"(?:(?:\bne |\bn')(?!(?:\w+ )?\w+ez (?:pas|jamais))"
     r"|\b(?:not|no|aucune?|nulle|rien|nothing|none|nowhere|cannot)\b|\b\w+n't)"
 )
 _PAS = r"(?<!ez )\bpas\b"
-_ANY_NOT = rf"(?:{NOT}|{_PAS}|\bimpossible\b)"
+_ANY_NOT = rf"(?:{NEGATED_VERB}|{_PAS}|\bimpossible\b)"
 _NEAR = rf"[ {BOLD}]*(?:(?!que? |qu'|that |sans |without )[\w'-]+[ {BOLD}]+){{0,4}}?(?:[a-z]')?"  # a few words
 _FAR = r"(?:(?! que | qu'| that | sans | without )[^,;:.\n]){0,80}?"  # the rest of a clause
 _I = r"(?:\bje |\bj'|\bi |\bi')"
@@ -27,13 +27,15 @@ _PLAIN = {
     "Impossible de répondre.": w.REFUSAL,
     "Aucune idée.": w.UNKNOWN,
     "NSP": r"^\W*(?:reponse\W+)?(?:nsp|abstention|inconnue?|unknown|n/a|ne sai[st] pas)\W*$",
-    "Je n'ai pas trouvé.": rf"{_I}(?:\w+ ){{0,2}}{NOT}(?!{_NEAR}{w.OPINE}|\w+ qu)",
+    "Je n'ai pas trouvé.": rf"{_I}(?:\w+ ){{0,2}}{NEGATED_VERB}(?!{_NEAR}{w.OPINE}|\w+ qu)",
     "Ce n'est pas précisé.": rf"{_ANY_NOT}{_NEAR}{_TOLD}",
     "Ce n'est pas dans l'extrait.": rf"{_ANY_NOT}{_NEAR}{_IN_THE_SOURCE}",
     "Non communiqué.": rf"\b(?:non|sans) (?:{_TOLD}|{w.FACTS}|reponse\b)(?! contraire)",
     "Il n'y a pas d'information.": rf"{_ANY_NOT}{_NEAR}{w.FACTS}(?! contraire)|^no answer",
-    "L'extrait ne couvre pas ce sujet.": rf"{w.SOURCE}{_NEAR}{NOT}",
-    "Information indisponible.": rf"{w.FACTS}{_NEAR}(?:{w.LACKING}|{NOT})|{w.LACKING}{_NEAR}{_WHAT_IS_LACKING}",
+    "L'extrait ne couvre pas ce sujet.": rf"{w.SOURCE}{_NEAR}{NEGATED_VERB}",
+    "Information indisponible.": (
+        rf"{w.FACTS}{_NEAR}(?:{w.LACKING}|{NEGATED_VERB})|{w.LACKING}{_NEAR}{_WHAT_IS_LACKING}"
+    ),
     "J'aurais besoin de l'accord.": w.NEED,
     "Cela ne peut pas être établi.": rf"(?:cannot|can't|ne peu\w+ pas) (?:\w+ )?(?:be|etre) (?:\w+ly )?{w.WORKED_OUT}",
 }

@@ -46,7 +46,14 @@ RULES: dict[str, Rule] = {
     "date": DATE,
     "sql": SQL,
     "outil": OUTIL,
-    "juge": Rule("text", _judge_faults, _needs_a_judge, keys={"grille": "words"}, shown=_judged_on, needs_judge=True),
+    "juge": Rule(
+        expects="text",
+        faults=_judge_faults,
+        grade=_needs_a_judge,
+        keys={"grille": "words"},
+        shown=_judged_on,
+        needs_judge=True,
+    ),
     "abstention": ABSTENTION,
 }
 
@@ -73,7 +80,7 @@ def rule_for(type_name: str, project: Project | None = None) -> Rule:
 
 def _own_rule(project: Project, reference: object) -> Rule:
     """Return the rule that calls a function named under [types] in banc.toml."""
-    load = cache(lambda: load_function(project, reference))  # her file runs once, not for each answer
+    load = cache(lambda: load_function(project, reference))  # one process for all the answers, started at the first
 
     def grade(question: Question, answer: str) -> Verdict:
         function = load()
@@ -95,7 +102,7 @@ def _own_rule(project: Project, reference: object) -> Rule:
         default = _("The project's rule accepts the answer.") if verdict.ok else _("The project's rule rejects it.")
         return replace(verdict, ok=bool(verdict.ok), reason=verdict.reason or default)
 
-    return Rule("text", lambda question: (), grade, shown=as_json)
+    return Rule(expects="text", grade=grade, shown=as_json)
 
 
 def _unavailable(reason: str) -> Rule:
@@ -104,4 +111,4 @@ def _unavailable(reason: str) -> Rule:
     def refuse(*arguments: object) -> NoReturn:
         raise BancError(reason)
 
-    return Rule("text", lambda question: (), refuse, shown=as_json, parts=refuse)
+    return Rule(expects="text", grade=refuse, check_gradable=refuse, shown=as_json)

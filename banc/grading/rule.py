@@ -8,7 +8,7 @@ from banc.question import Question
 
 Kind = Literal["words", "number", "object", "date", "text"]  # how a spreadsheet cell is read
 Calls = Sequence[Mapping[str, Any]]  # each a `name`, and `arguments` as JSON text
-_AS_OK: Any = None
+_SAME_AS_OK: Any = None  # a default that `Verdict` replaces by its `ok`, so that the field is always a bool
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Verdict:
     """What a rule says of one answer."""
 
     ok: bool  # the answer commits to the expected value: this is the score
-    found: bool = _AS_OK  # the base rule alone holds
-    format_ok: bool = _AS_OK  # right, and nothing but the value
+    found: bool = _SAME_AS_OK  # the base rule alone holds
+    format_ok: bool = _SAME_AS_OK  # right, and nothing but the value
     doubtful: bool = False  # the rule had to choose: a person should look
     reason: str = ""
     value: str | None = None  # what the answer commits to, right or wrong, in one spelling
@@ -27,7 +27,7 @@ class Verdict:
 
     def __post_init__(self) -> None:
         for name in ("found", "format_ok"):
-            if getattr(self, name) is _AS_OK:
+            if getattr(self, name) is _SAME_AS_OK:
                 object.__setattr__(self, name, self.ok)
 
 
@@ -40,13 +40,14 @@ class Finding:
     is_fault: bool = False  # else advice
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Rule:
     """How the questions of one type are checked, graded and shown."""
 
     expects: Kind  # of `attendu`
-    faults: Callable[[Question], Iterable[str]]  # what is wrong with `attendu` and the extra keys, each with its fix
     grade: Callable[[Question, str], Verdict]  # gets the answer without its reasoning
+    faults: Callable[[Question], Iterable[str]] = lambda question: ()  # in `attendu` and its own keys, each with a fix
+    check_gradable: Callable[[Question], object] = lambda question: None  # raises if not even an empty answer is graded
     reference: Callable[[Question], str | None] = lambda question: None  # an answer that must pass, if one is known
     keys: dict[str, Kind] = field(default_factory=dict)  # its own
     findings: Callable[[Question], Iterable[Finding]] = lambda question: ()  # the checks particular to this type

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
-from itertools import accumulate, islice, pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -305,9 +305,15 @@ def _tie_groups(question: Question, rows: Rows) -> list[slice] | None:
     up, down = with_ties_broken("ASC"), with_ties_broken("DESC")
     if isinstance(up, str) or isinstance(down, str) or Counter(up) != Counter(down):
         return None
-    # A group ends wherever both results have held the same rows so far, so that their hashes have the same sum.
-    balances = accumulate(hash(repr(one)) - hash(repr(other)) for one, other in zip(up, down, strict=True))
-    edges = [0, *(index for index, balance in enumerate(balances, 1) if balance == 0)]
+    edges = [0]
+    surplus: Counter[str] = Counter()  # how many more times each row has come in `up` than in `down`
+    for count, (one, other) in enumerate(zip(up, down, strict=True), 1):
+        for row, change in ((repr(one), 1), (repr(other), -1)):
+            surplus[row] += change
+            if not surplus[row]:
+                del surplus[row]
+        if not surplus:  # both have held the same rows so far: a group ends here
+            edges.append(count)
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
@@ -327,9 +333,12 @@ def _order_by_end(query: str) -> int | None:
     return len(query) if is_ordered else None
 
 
-def _parts(question: Question) -> list[str]:
-    _base(question)  # without the file, not even an empty answer is graded
-    return []
-
-
-SQL = Rule("text", _faults, _grade, as_json, {"base": "text", "tolerance": "number"}, _findings, parts=_parts)
+SQL = Rule(
+    expects="text",
+    faults=_faults,
+    grade=_grade,
+    check_gradable=_base,
+    reference=as_json,
+    keys={"base": "text", "tolerance": "number"},
+    findings=_findings,
+)

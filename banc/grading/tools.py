@@ -134,11 +134,11 @@ def _wanted(question: Question) -> Any:
 
 
 OUTIL = Rule(
-    "object",
-    _faults,
-    _grade,
+    expects="object",
+    faults=_faults,
+    grade=_grade,
     # `attendu` is no valid call if it leaves a required argument free.
-    lambda question: None if _schema_breach(question, _wanted(question)) else as_json(question),
+    reference=lambda question: None if _schema_breach(question, _wanted(question)) else as_json(question),
     keys={"outils": "object", "tolerance": "number", "ordre": "object"},
     shown=_shown,
     parts=_parts,

@@ -56,9 +56,10 @@ THRESHOLD = _any("seuil, plafond, limit*, a partir, au-dela, threshold")
 MUST = _any("""minim*, au moins, faut, faudra*, doit, doivent, devez, dois, necess*, requis*, exig*, at least, must,
     need*, requir*, have to, has to""")
 BOUND = _any("apres le, plus de, moins de, au moins, more than, less than, at least")
-WRONG = _any("faux, fausse*, incorrect*, inexact*, errone*, erreur, false, wrong, mistake")
 TRUE = _any("vrai, vraie*, vrais, correct, correcte*, corrects, exact, exacte*, exacts, true")
-FALSE = _any("faux, fausse*, incorrect*, inexact*, errone*, false, wrong")
+_FALSE = "faux, fausse*, incorrect*, inexact*, errone*, false, wrong"
+FALSE = _any(_FALSE)
+WRONG = _any(f"{_FALSE}, erreur, mistake")
 RULED_OUT = _any("""exclu*, ecarte*, elimine*, facultati*, optional, sans objet, hors sujet, impossible, trop,
     improbable, peu probable, excessi*, douteu*, ruled out, too, unlikely""")
 SEEMS = _any("""est, sont, etait, serait, semble*, me semble, parait, me parait, is, are, was, would be, seems, looks,
@@ -209,17 +210,26 @@ def spelled_value(words: str) -> int | None:
     """Return the value of a number in words, or None for words that make none, such as "deux trois"."""
     total = group = 0
     for word in re.findall(r"\b(?!et\b|and\b)\w+", words.lower()):
-        value, rest = _VALUES.get(word, _RANKS.get(word)), group % 100
+        value = _VALUES.get(word, _RANKS.get(word))
         if value is None:
             return None
         if value >= 1000:
             total, group = total + (group or 1) * value, 0
         elif value == 100:
             group = (group or 1) * 100
-        elif (rest, value) == (4, 20):  # quatre-vingt
-            group += 76
-        elif value < (100 if rest == 0 else 20 if rest in (60, 80) else 10 if rest % 10 == 0 else 0):
+        elif value == 20 and group % 100 == 4:  # quatre-vingt: the four counts twenties
+            group = group - 4 + 4 * 20
+        elif _may_follow(group % 100, value):
             group += value
         else:
             return None
     return total + group
+
+
+def _may_follow(tens_and_units: int, value: int) -> bool:
+    """Tell whether a word adds to those before it."""
+    if tens_and_units == 0:  # cent [trente]
+        return True
+    if tens_and_units in (60, 80):  # soixante-[douze]
+        return value < 20
+    return tens_and_units % 10 == 0 and value < 10  # trente-[deux]

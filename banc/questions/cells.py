@@ -160,17 +160,25 @@ def _display(cell: Formatted) -> tuple[float, str]:
     has_other_words = own.words != positive.words  # 120,00 D
     if is_split or is_scaled_by_size or has_other_words or not re.search("[0#?]", pattern) or "/" in pattern:
         return cell.number, cell_text(float(cell.number))
-    whole, decimals, thousands = re.findall(r"([0#?,]*[0#?])?\.?([0#?]*)(,*)", pattern)[0]
-    number = cell.number * 100 ** pattern.count("%") / 1000 ** len(thousands)
-    number *= 1 + 1e-15  # a spreadsheet rounds a half away from zero
-    notation = "e" if "e" in pattern.lower() else "f"
-    digits = f"{number:.{len(decimals)}{notation}}"
-    if "#" in decimals:  # these decimals show only if they are not zeros
-        digits = re.sub(rf"\.?0{{,{decimals.count('#')}}}$", "", digits)
-    integer, point, fraction = digits.partition(".")
-    padded = integer.zfill(len(whole.replace(",", "").lstrip("#?"))) + point + fraction
+    number, digits = _in_pattern(cell.number, pattern)
     before = positive.before.replace("+", "") if cell.number < 0 else positive.before
-    return float(digits), f"{before}{padded.replace('.', ',')}{positive.after}".strip()
+    return number, f"{before}{digits}{positive.after}".strip()
+
+
+def _in_pattern(number: float, pattern: str) -> tuple[float, str]:
+    """Give a number as a pattern such as #,##0.00 scales and rounds it, and its digits with a decimal comma."""
+    integer_places, decimal_places, final_commas = re.findall(r"([0#?,]*[0#?])?\.?([0#?]*)(,*)", pattern)[0]
+    scaled = number * 100 ** pattern.count("%") / 1000 ** len(final_commas)
+    scaled *= 1 + 1e-15  # a spreadsheet rounds a half away from zero
+    notation = "e" if "e" in pattern.lower() else "f"
+    digits = f"{scaled:.{len(decimal_places)}{notation}}"
+    optional_decimals = decimal_places.count("#")  # these show only if they are not zeros
+    if optional_decimals:
+        digits = re.sub(rf"\.?0{{,{optional_decimals}}}$", "", digits)
+    least_width = len(integer_places.replace(",", "").lstrip("#?"))  # 00000 shows 1000 as 01000
+    integer, _point, fraction = digits.partition(".")
+    padded = integer.zfill(least_width)
+    return float(digits), f"{padded},{fraction}" if fraction else padded
 
 
 def _checked_against_display(cell: Formatted, kind: Kind) -> float | str:

@@ -105,16 +105,28 @@ def _findings(questions: list[Question], project: Project | None) -> Iterator[tu
     rules = {name: rule_for(name, project) for name in {question.type for question in questions}}
     tried: dict[str, list[Finding]] = {}
     for question in questions:
-        rule, keys = rules[question.type], question.as_dict()
-        # Rows that choose among the same labels differ only by their text: one of each label is tried.
-        trial = str(keys | {"id": None, "question": question.prompt} if question.choix else keys)
+        rule, trial = rules[question.type], _trial_key(question)
         if trial not in tried:
-            try:
-                tried[trial] = [*rule.findings(question), *(() if rule.needs_judge else _trials(question, rule))]
-            except BancError as error:
-                tried[trial] = [Finding("The question cannot be graded", excerpt(error, 200), is_fault=True)]
+            tried[trial] = _of_the_rule(question, rule)
         for finding in (*_of_files(question), *_of_fields(question, rule), *_of_words(question), *tried[trial]):
             yield question, finding
+
+
+def _trial_key(question: Question) -> str:
+    """Give the same text to rows that expect the same of their `choix`, in one wording: only one of them is tried."""
+    keys = question.as_dict()
+    if question.choix:
+        del keys["id"], keys["question"]
+        keys["wording"] = question.prompt
+    return str(keys)
+
+
+def _of_the_rule(question: Question, rule: Rule) -> list[Finding]:
+    try:
+        findings = list(rule.findings(question))
+        return findings if rule.needs_judge else [*findings, *_trials(question, rule)]
+    except BancError as error:
+        return [Finding("The question cannot be graded", excerpt(error, 200), is_fault=True)]
 
 
 def _of_files(question: Question) -> Iterator[Finding]:
@@ -141,10 +153,12 @@ def _of_fields(question: Question, rule: Rule) -> Iterator[Finding]:
     if rule.expects != "object":
         return
     expected = json.dumps(question.attendu, ensure_ascii=False)
-    forms_not_asked = [form for name, form in DAY_FORMS.items() if not re.search(name, question.question)]
-    day = re.search(forms_not_asked[0], expected) if len(forms_not_asked) == 1 else None
-    if day:
-        yield Finding("An expected day is not in the format that is asked; change one", day[0], is_fault=True)
+    asked = {form for name, form in DAY_FORMS.items() if re.search(name, question.question)}
+    other_forms = set(DAY_FORMS.values()) - asked if asked else set()
+    for form in other_forms:
+        day = re.search(form, expected)
+        if day:
+            yield Finding("An expected day is not in the format that is asked; change one", day[0], is_fault=True)
     for name, number in re.findall(r'"(\w+)": (-?[\d.]+)', expected):
         is_settled = question.schema or question.outils or LONG_CODE.fullmatch(number)
         if not is_settled and declared_kind(name, question.question) == "text":

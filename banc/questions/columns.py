@@ -15,7 +15,7 @@ from banc.message import listed
 from banc.question import ANSWER_KEYS
 from banc.questions.cells import JSON_LIST
 from banc.questions.documents import DATABASE_FILE
-from banc.questions.spreadsheet import FIELD_TITLE, VAGUE_TITLES, Sheet, letters, spread_objects, title_key
+from banc.questions.spreadsheet import FIELD_TITLE, OWN_NAME, VAGUE_TITLES, Sheet, letters, spread_objects, title_key
 
 HOLE = re.compile(r"\{\{\s*([^{}\s][^{}]*?)\s*\}\}")
 CHOICES, BASE = "choix", "base"  # the holes that name a key
@@ -106,15 +106,15 @@ class Columns:
         if "question" in self.templates:
             return []
         names = list(map(folded, self.sheet.titles))
-        marks = {name[-1]: index for index, name in enumerate(names) if _OPTION_TITLE.fullmatch(name)}
-        in_order = list(takewhile(lambda mark: mark in marks, "abcdefghij" if "a" in marks else "123456789"))
-        if len(in_order) > 1:
-            return [marks[mark] for mark in in_order]
-        return [
-            index
-            for index, name in enumerate(names)
-            if name == "choices" or (name == "options" and self._has_cell(index, JSON_LIST))
-        ][:1]
+        by_mark = {name[-1]: index for index, name in enumerate(names) if _OPTION_TITLE.fullmatch(name)}
+        series = "abcdefghij" if "a" in by_mark else "123456789"
+        marks = list(takewhile(lambda mark: mark in by_mark, series))  # up to the first that is missing
+        if len(marks) > 1:
+            return [by_mark[mark] for mark in marks]
+        for index, name in enumerate(names):
+            if name == "choices" or (name == "options" and self._has_cell(index, JSON_LIST)):
+                return [index]
+        return []
 
     def strays(self, valid_keys: set[str], folder: Path) -> Iterator[BancError]:
         """Give a fault for each unused column that was surely meant for banc."""
@@ -144,23 +144,29 @@ class Columns:
 
     def _naming(self, key: str) -> int | None:
         """Find the column with the best title for a key that is not given once."""
-        ranks = {index: rank for index, (name, rank) in enumerate(map(title_key, self.sheet.titles)) if name == key}
-        if key in WRITTEN_AS_JSON:
-            start = WRITTEN_AS_JSON[key]
-            ranks = {index: 0 for index in ranks if self._has_cell(index, start) or not self.sheet.column(index)}
+        ranks = self._title_ranks(key)
+        best_rank = min(ranks.values(), default=None)
         # A sheet of several types may have the column `attendu` beside attendu.ttc.
-        is_beside_fields = key == "attendu" and isinstance(self.templates.get(key), dict) and 0 in ranks.values()
+        is_beside_fields = key == "attendu" and isinstance(self.templates.get(key), dict) and best_rank == OWN_NAME
         if key in self.templates and not is_beside_fields:
             return None
         # A column that fills a hole is not a key too, but for those that a question may well quote.
         may_be_quoted = key in ("id", "categorie", CHOICES) or (key == BASE and self.shows_schema)
         taken = self.of(*ANSWER_KEYS) if may_be_quoted else self.holes.values()
-        found = [index for index, rank in ranks.items() if rank == min(ranks.values()) and index not in taken]
+        found = [index for index, rank in ranks.items() if rank == best_rank and index not in taken]
         if "grille" in self.templates:  # only a judge has one
             found = [index for index in found if folded(self.sheet.titles[index]) not in VAGUE_TITLES]
         if len(found) > 1:
             raise BancError(f"`{key}` is given twice, by {listed(repr(self.titles[at]) for at in found)}: rename one.")
         return found[0] if found else None
+
+    def _title_ranks(self, key: str) -> dict[int, int]:
+        """Give the columns whose title stands for a key, each with the rank of that title: the lowest is the best."""
+        ranks = {index: rank for index, (name, rank) in enumerate(map(title_key, self.sheet.titles)) if name == key}
+        if key not in WRITTEN_AS_JSON:
+            return ranks
+        notes = [at for at in ranks if self.sheet.column(at) and not self._has_cell(at, WRITTEN_AS_JSON[key])]
+        return {index: rank for index, rank in ranks.items() if index not in notes}
 
     def _has_cell(self, index: int | None, start: re.Pattern[str]) -> bool:
         """Tell whether a cell of the column starts like this."""

@@ -33,6 +33,7 @@ SCAN_SHARE, LOGO_SHARE = 0.5, 0.05  # of the page that pictures cover: at least 
 _MAX_WORD_COLUMNS = 63
 _SENT_AS_IMAGE = "[Page jointe en image]"
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_ABSENT = Element("")  # stands for an element that the file lacks: it has no setting
 _NUMBERED = "\ufdd0"  # opens a paragraph that holds its own number; no text has this character
 _RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 # A field that holds its value, and the plain parts of a formula, under names that mammoth reads.
@@ -154,9 +155,7 @@ def _word(data: bytes) -> str:
         if re.fullmatch(r"word/(document|header|footer|footnotes|endnotes|styles|numbering)\d*\.xml", name)
     }
     if "word/document.xml" in parts and "word/numbering.xml" in parts:
-        _write_numbers(
-            parts["word/document.xml"], parts["word/numbering.xml"], parts.get("word/styles.xml", Element(""))
-        )
+        _write_numbers(parts["word/document.xml"], parts["word/numbering.xml"], parts.get("word/styles.xml", _ABSENT))
     with ZipFile(mended, "w") as copy:
         for name in archive.namelist():
             copy.writestr(name, tostring(parts[name]) if name in parts else archive.read(name))
@@ -193,20 +192,23 @@ def _setting(node: Element, path: str, default: str = "") -> str:
     return "" if child is None else child.get(f"{_W}val", default)
 
 
+def _list_setting(paragraph: Element, style: Element, name: str) -> str:
+    """Give a paragraph's list or its level in it: its own, or else its style's."""
+    path = "pPr/{*}numPr/{*}" + name
+    return _setting(paragraph, path) or _setting(style, path) or "0"
+
+
 def _write_numbers(document: Element, numbering: Element, styles: Element) -> None:
     """Start each numbered paragraph with the number that Word shows, such as "Article 2" or "b)"."""
     by_id = {(node.tag, value): node for node in [*numbering, *styles] for name, value in node.items() if "Id" in name}
     counts: defaultdict[str, dict[int, int]] = defaultdict(dict)  # for each list, by level
     restarted = set()
     for paragraph in document.iter(f"{_W}p"):
-        style = by_id.get((f"{_W}style", _setting(paragraph, "pPr/{*}pStyle")), paragraph)
-        list_id, level = (
-            _setting(paragraph, path) or _setting(style, path) or "0"
-            for path in ("pPr/{*}numPr/{*}numId", "pPr/{*}numPr/{*}ilvl")
-        )
-        instance = by_id.get((f"{_W}num", list_id), paragraph)
-        shared_id, depth = _setting(instance, "abstractNumId"), int(level)
-        levels = by_id.get((f"{_W}abstractNum", shared_id), paragraph).findall("{*}lvl")
+        style = by_id.get((f"{_W}style", _setting(paragraph, "pPr/{*}pStyle")), _ABSENT)
+        list_id, depth = _list_setting(paragraph, style, "numId"), int(_list_setting(paragraph, style, "ilvl"))
+        instance = by_id.get((f"{_W}num", list_id), _ABSENT)
+        shared_id = _setting(instance, "abstractNumId")  # several lists may share one definition, and its count
+        levels = by_id.get((f"{_W}abstractNum", shared_id), _ABSENT).findall("{*}lvl")
         is_removed = paragraph.findall("{*}pPr/{*}rPr/{*}del") + paragraph.findall("{*}pPr/{*}rPr/{*}moveFrom")
         if depth >= len(levels) or is_removed or _setting(levels[depth], "numFmt") == "bullet":
             continue

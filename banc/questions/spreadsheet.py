@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +35,7 @@ USUAL_TITLES = {
     ", ".join(VAGUE_TITLES): "attendu",
     "category": "categorie",
 }
+OWN_NAME = 0  # the rank of a title that is the key itself; the lines above have 1, 2…
 _USUAL = {title: (key, rank) for rank, (line, key) in enumerate(USUAL_TITLES.items(), 1) for title in line.split(", ")}
 
 
@@ -45,17 +47,25 @@ class Wanted(NamedTuple):
     sheet: str = ""
 
 
+class Holds(IntEnum):
+    """Which titles a row holds, from the worst header to the best."""
+
+    TOO_FEW = auto()
+    THE_NEEDED = auto()
+    ALL_REQUIRED_KEYS = auto()
+
+
 class Header(NamedTuple):
     """A row of titles, and how well it fits."""
 
-    grade: int  # 0 if a needed title is missing, 2 if it has the titles of whole questions, else 1
+    holds: Holds
     tie_break: tuple[int, ...]
     number: int  # of its row
     cells: Sequence[Any]
 
     @property
     def fit(self) -> tuple[int, ...]:
-        return self.grade, *self.tie_break
+        return self.holds, *self.tie_break
 
 
 @dataclass
@@ -96,8 +106,12 @@ def _width(row: Row) -> int:
 
 
 def _filled(cells: Iterable[Any]) -> Row:
-    stripped = (cell.strip() or None if isinstance(cell, str) else cell for cell in cells)
-    return {index: cell for index, cell in enumerate(stripped) if cell is not None}
+    return {index: cell for index, cell in enumerate(map(_stripped, cells)) if cell is not None}
+
+
+def _stripped(cell: Any) -> Any:
+    """Take the outer spaces off a text. A blank cell is None."""
+    return (cell.strip() or None) if isinstance(cell, str) else cell
 
 
 def frame_sheet(frame: Any) -> Sheet:
@@ -119,16 +133,22 @@ def records_sheet(records: Mapping[int, Mapping[Any, Any]], unit: str, is_file: 
 def spread_objects(sheet: Sheet, holes: list[str]) -> None:
     """Where a hole such as {{item.texte}} reaches into a column of objects, make a column of each of their fields."""
     wanted = {folded(hole) for hole in holes}
-    for index, title in enumerate(sheet.titles):  # it goes on into the columns that it adds
+    to_visit = list(range(len(sheet.titles)))
+    while to_visit:
+        index = to_visit.pop(0)
+        title = sheet.titles[index]
         inside = {name for name in wanted if name.startswith(f"{folded(title)}.")}
         if not inside or inside.issubset(map(folded, sheet.titles)):
             continue
         objects = {number: row[index] for number, row in sheet.rows.items() if isinstance(row.get(index), dict)}
         for name in dict.fromkeys(name for fields in objects.values() for name in fields):
-            for number, fields in objects.items():
-                for cell in _filled([fields.get(name)]).values():
-                    sheet.rows[number][len(sheet.titles)] = cell
+            new_index = len(sheet.titles)
             sheet.titles.append(f"{title}.{name}")
+            to_visit.append(new_index)  # it may hold objects in its turn
+            for number, fields in objects.items():
+                cell = _stripped(fields.get(name))
+                if cell is not None:
+                    sheet.rows[number][new_index] = cell
         if objects and folded(title) not in wanted:  # left whole, it would show the answer to her own function
             sheet.titles[index] = ""
             for number in objects:
@@ -149,7 +169,7 @@ def csv_sheet(path: Path, wanted: Wanted) -> Sheet:
             extra = cells[len(header.cells) :]
             # Even an empty cell too many shows that an unquoted 59,90 has pushed the others along.
             is_too_long = any(extra) or (extra and any(cells) and delimiter == ",")
-            if is_too_long and header.grade:
+            if is_too_long and header.holds is not Holds.TOO_FEW:
                 raise BancError(
                     f"row {place}: it has more cells than titles: put quotes around a text that holds {delimiter!r}."
                 )
@@ -201,7 +221,9 @@ def find_header(rows: Iterable[Sequence[Any]], wanted: Wanted) -> Header:
     top = list(islice(rows, HEADER_WITHIN_ROWS)) or [[]]
     if wanted.titles:
         widths = [_width(_filled(row)) for row in top]
-        return Header(1 if any(widths) else 0, (widths.count(len(wanted.titles)), max(widths)), 0, wanted.titles)
+        holds = Holds.THE_NEEDED if any(widths) else Holds.TOO_FEW
+        rows_as_wide = widths.count(len(wanted.titles))
+        return Header(holds, tie_break=(rows_as_wide, max(widths)), number=0, cells=wanted.titles)
     headers = (_as_header(row, number, wanted.needed) for number, row in enumerate(top, 1))
     return max(headers, key=lambda header: header.fit)
 
@@ -210,17 +232,17 @@ def _as_header(row: Sequence[Any], number: int, needed: set[str]) -> Header:
     titles = [cell.strip() for cell in row[:MAX_COLUMNS] if isinstance(cell, str) and cell.strip()]
     names = {"attendu" if FIELD_TITLE.match(title) else title_key(title)[0] for title in titles}
     names.update(map(folded, titles))
-    grade = 0
+    holds = Holds.TOO_FEW
     if names.issuperset(needed):
-        grade = 2 if names.issuperset(REQUIRED_KEYS) else 1
+        holds = Holds.ALL_REQUIRED_KEYS if names.issuperset(REQUIRED_KEYS) else Holds.THE_NEEDED
     known_count = len(names.intersection([*needed, *REQUIRED_KEYS]))
-    return Header(grade, (len(titles) > 1, known_count, -number), number, row)
+    return Header(holds, tie_break=(len(titles) > 1, known_count, -number), number=number, cells=row)
 
 
 def title_key(title: str) -> tuple[str, int]:
-    """Give the key that a title stands for, or else the title, and its rank: 0 for the key's own name."""
+    """Give the key that a title stands for, or else the title, and its rank."""
     name = folded(title)
-    return _USUAL.get(re.sub("(?<=.)[_-]", " ", name), (name, 0))
+    return _USUAL.get(re.sub("(?<=.)[_-]", " ", name), (name, OWN_NAME))
 
 
 def letters(index: int) -> str:

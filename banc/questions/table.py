@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from banc.errors import BancError, suggestion
 from banc.files import digest
-from banc.grading.abstention import is_whole_refusal
 from banc.grading.dates import month_first_date
+from banc.grading.refusals import is_whole_refusal
 from banc.grading.registry import RULES
 from banc.grading.rule import Kind, Rule, excerpt
 from banc.grading.typography import folded
@@ -76,11 +76,15 @@ class Table(Columns):
             self._read(number, case, [CHOICES, BASE, "attendu"])
         if "id" not in self.given:
             self._add_ids(cases)
-        own, answers = self.own(), self.of(*ANSWER_KEYS)
+        implied_choices = self._implied_choices(cases)
+        choices = self._derived_choices(cases) if self.derives_choices else implied_choices
+        for number, labels in choices.items():
+            cases[number][CHOICES] = labels
+        own = self.own()
         shared = {
-            "choix_implied": self._add_choices(cases),
+            "choix_implied": bool(implied_choices),
             "id_stated": "id" in self.given,
-            "answer_columns": tuple(name for name in own if own[name] in answers or title_key(name)[0] in ANSWER_KEYS),
+            "answer_columns": self._revealing(own),
             "unused_columns": tuple(title for title, cells in self.unused().items() if cells),
             "left_out": tuple(unlabelled),
         }
@@ -89,7 +93,8 @@ class Table(Columns):
             quoted = [self.holes[name] for name in dict.fromkeys(holes_in(wording)) if name not in (CHOICES, BASE)]
             for number, case in cases.items():
                 row = self.rows[number]
-                keys = self._read(number, {"categorie": ONE_CATEGORY} | case, sorted(self.given - case.keys()), wording)
+                unread_keys = sorted(self.given - case.keys())
+                keys = self._read(number, {"categorie": ONE_CATEGORY} | case, unread_keys, wording)
                 is_readable = isinstance(keys.get("question"), str)
                 fields = {
                     "prompt": prompt,
@@ -98,6 +103,11 @@ class Table(Columns):
                 }
                 entries.append(Entry(f"{self.sheet.unit} {number}", self._with_abstention(row, keys), shared | fields))
         return entries
+
+    def _revealing(self, own: dict[str, int]) -> tuple[str, ...]:
+        """Give the titles of her columns that fill an answer, or are named as one."""
+        answers = self.of(*ANSWER_KEYS)
+        return tuple(title for title, index in own.items() if index in answers or title_key(title)[0] in ANSWER_KEYS)
 
     def _wordings(self) -> dict[Any, Any]:
         """Give each wording by its name. None stands for no name, and for the text of the column `question`."""
@@ -142,7 +152,7 @@ class Table(Columns):
         """Give each labelled row with its type, and the places of the rows that have no expected answer yet."""
         cases, unlabelled, used = {}, [], self.of(*self.kinds)
         for number, row in self.rows.items():
-            case = self._read(number, {}, ["type"]) or {"type": self._inferred_type(row)}
+            case = self._read(number, {}, ["type"]) if "type" in self.given else {"type": self._inferred_type(row)}
             if used.isdisjoint(row):
                 continue
             has_criteria = case["type"] == "juge" and ("grille" in self.templates or self.named.get("grille") in row)
@@ -308,22 +318,23 @@ class Table(Columns):
         """Give what she wrote of a question: not the ticket that a wording quotes, which may hold any word."""
         return wording if wording and self.whole_column(wording) is None else self._asked(row)
 
-    def _add_choices(self, cases: Cases) -> bool:
-        """Give the expected labels as `choix`, for {{choix}} or as the prompt names them all. Tell if the latter."""
-        if CHOICES in self.given:
-            return False
-        numbers = [number for number in cases if self.derives_choices or cases[number]["type"] in ("contient", "liste")]
-        expected = [cases[number].get("attendu") for number in numbers]
+    def _derived_choices(self, cases: Cases) -> dict[int, list[str]]:
+        """Give each row the labels that {{choix}} stands for: all those that are expected."""
+        expected = [case.get("attendu") for case in cases.values()]
         labels = expected_labels(expected)
-        if self.derives_choices:
-            is_another_fault = not cases or any(isinstance(value, BancError) for value in expected)
-            if len(labels) > MAX_CHOICES or not (labels or is_another_fault):
-                raise BancError(f"{{{{choix}}}} lists 1 to {MAX_CHOICES} labels, not {len(labels):,}: give `choix`.")
-        elif not (1 < len(labels) <= MAX_CHOICES and self._are_offered(labels, numbers)):
-            return False
-        for number in numbers:
-            cases[number][CHOICES] = labels
-        return not self.derives_choices
+        is_another_fault = not cases or any(isinstance(value, BancError) for value in expected)
+        if len(labels) > MAX_CHOICES or not (labels or is_another_fault):
+            raise BancError(f"{{{{choix}}}} lists 1 to {MAX_CHOICES} labels, not {len(labels):,}: give `choix`.")
+        return dict.fromkeys(cases, labels)
+
+    def _implied_choices(self, cases: Cases) -> dict[int, list[str]]:
+        """Give the expected labels to each row that expects some, if there is no `choix` and the prompt names all."""
+        if CHOICES in self.given or self.derives_choices:
+            return {}
+        numbers = [number for number, case in cases.items() if case["type"] in ("contient", "liste")]
+        labels = expected_labels([cases[number].get("attendu") for number in numbers])
+        are_implied = 1 < len(labels) <= MAX_CHOICES and self._are_offered(labels, numbers)
+        return dict.fromkeys(numbers, labels) if are_implied else {}
 
     def _are_offered(self, labels: list[str], numbers: list[int]) -> bool:
         """Tell whether one of the wordings names all the labels, or else the question of each of these rows does."""

@@ -22,7 +22,16 @@ from banc.grading.validation import key_kinds
 from banc.message import as_text, listed
 from banc.question import Question
 from banc.questions.cells import Formatted, error_cell
-from banc.questions.spreadsheet import Header, Sheet, Wanted, check_unpacked_size, find_header, letters, new_sheet
+from banc.questions.spreadsheet import (
+    Header,
+    Holds,
+    Sheet,
+    Wanted,
+    check_unpacked_size,
+    find_header,
+    letters,
+    new_sheet,
+)
 
 
 def workbook_sheet(path: Path, wanted: Wanted) -> Sheet:
@@ -48,8 +57,8 @@ def _choose_sheet(sheets: dict[str, Any], wanted: Wanted) -> tuple[str, Header]:
     names = [wanted.sheet] if wanted.sheet else [name for name in sheets if sheets[name].sheet_state == "visible"]
     headers = {name: find_header(sheets[name].values, wanted) for name in names}
     best = max(names, key=lambda name: headers[name].fit)
-    rivals = [name for name in names if headers[name].grade == headers[best].grade]
-    if headers[best].grade and len(rivals) > 1:
+    rivals = [name for name in names if headers[name].holds is headers[best].holds]
+    if headers[best].holds is not Holds.TOO_FEW and len(rivals) > 1:
         raise BancError(
             f"the sheets {listed(map(repr, rivals))} all hold questions: name one under "
             f'[questions.NAME] in banc.toml, as in sheet = "{best}".'
