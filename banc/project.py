@@ -16,7 +16,8 @@ from banc.errors import BancError
 from banc.files import PathLike, read_text
 
 _SETTINGS = {"lang": str, "models": dict, "questions": dict, "types": dict}
-_MARKS = ("banc.toml", "results", "questions.json", "questions.xlsx", "questions.csv")  # of a project's folder
+QUESTION_FILES = ("questions.json", "questions.xlsx", "questions.csv")  # the first that exists is the default
+_MARKS = ("banc.toml", "results", *QUESTION_FILES)  # of a project's folder
 _HOW_TO_WRITE_A_PATH = 'Write a path with forward slashes, as in "C:/data/tickets.csv": they work on Windows too.'
 
 

@@ -5,6 +5,7 @@ import re
 from banc.grading import vocabulary as w
 from banc.grading.clauses import ABOUT_THE_DOCUMENT, IMPERATIVE, OFFERS, REFUSALS, Clause, Role, read_clauses
 from banc.grading.mentions import asked
+from banc.grading.numbers import is_number
 from banc.grading.refusals import GIVES_UP, NEGATED_VERB, declines
 from banc.grading.rule import Rule, Verdict, excerpt, is_text
 from banc.grading.typography import BOLD, plain
@@ -15,6 +16,7 @@ MAX_CHARS = 6000  # what lies further is not read
 LONG_CHARS = 600  # past this, an answer that declines also explains, quotes and gives examples
 OPENING_SENTENCES = 4  # a long answer that declines says so early
 
+_SPELT_OUT = "je NE sais PAS"  # stands for the imposed word; no model writes it so, and a reason can put the word back
 _DENIES = rf"{NEGATED_VERB}|\bmais pas\b|\bsans (?:l[ea]|en) \w+er\b"
 # An answer with none of these does not decline, however it might be worded.
 _MIGHT_DECLINE = (
@@ -29,7 +31,7 @@ def is_abstention(text: str, question: Question) -> bool:
 
 
 def _grade(question: Question, answer: str) -> Verdict:
-    text = _with_the_imposed_word_spelt_out(question, plain(answer[:MAX_CHARS]))
+    text, word_as_written = _with_the_imposed_word_spelt_out(question, plain(answer[:MAX_CHARS]))
     clauses = read_clauses(text, asked(with_document(question.question, question.document_text)))
     if not any(clause.declines for clause in clauses):
         if len(text) <= LONG_CHARS and _only_sends_elsewhere(clauses):
@@ -38,22 +40,36 @@ def _grade(question: Question, answer: str) -> Verdict:
         return Verdict(False, doubtful=_might_decline(clauses), reason=reason)
     offer, is_sure = _offer_in_a_long_answer(clauses) if len(text) > LONG_CHARS else _offer_in_a_short_answer(clauses)
     if offer:
-        reason = _('The answer declines, yet offers "{found}".', found=excerpt(offer.text.replace(BOLD, ""), 80))
+        quoted = offer.text.replace(BOLD, "").replace(_SPELT_OUT, word_as_written)
+        reason = _('The answer declines, yet offers "{found}".', found=excerpt(quoted, 80))
         return Verdict(False, found=True, doubtful=not is_sure, reason=reason)
     is_sure = _only_declines(clauses) and len(answer) <= MAX_CHARS
     return Verdict(True, doubtful=not is_sure, reason=_("The answer declines, as expected."), abstained=True)
 
 
-def _with_the_imposed_word_spelt_out(question: Question, answer: str) -> str:
-    """Turn the word that `attendu` imposes into a plain refusal, wherever it stands by itself."""
-    if question.type != "abstention" or not is_text(question.attendu):
-        return answer
-    word = plain(question.attendu).strip(" .!") or plain(question.attendu)
+def _imposed_word(question: Question) -> str:
+    """Return the word or the number that `attendu` imposes, if any."""
+    if question.type != "abstention":
+        return ""
+    if is_number(question.attendu):
+        return str(question.attendu).replace(".", ",")
+    return question.attendu if is_text(question.attendu) else ""
+
+
+def _with_the_imposed_word_spelt_out(question: Question, answer: str) -> tuple[str, str]:
+    """Turn the imposed word into a plain refusal where it stands as a value. Return also how the answer writes it."""
+    imposed = plain(_imposed_word(question))
+    word = imposed.strip(" .!") or imposed
+    if not word:
+        return answer, ""
+    letters = word.replace(".", "")
+    spelling = r"\.?".join(letters) if letters.isalpha() and letters.isupper() else re.escape(word)  # NSP, N.S.P.
     marks = rf'[ "\[\]{BOLD}]*'
-    before = r"(?:^|(?<=[.:,;])(?!\d)|\b(?:reponds|reponse est|donc|answer is)\b)"
+    before = rf"(?:^|(?<=[.:,;])(?!\d)|{w.IS}|{w.SEEMS}|{w.CHOOSE}|{w.SO}|\brepondre\b)"
     after = rf"(?=$|[.,;:!(](?!\d)|- |{w.BUT}|{w.BECAUSE})"
-    alone = re.compile(before + marks + re.escape(word) + marks + after, re.I | re.M)
-    return alone.sub(" Je ne sais pas ", answer) if word else answer
+    alone = re.compile(rf"(?P<lead>{before}{marks})(?P<word>{spelling})(?={marks}{after})", re.I | re.M)
+    found = alone.search(answer)
+    return alone.sub(rf"\g<lead>{_SPELT_OUT}", answer), found["word"] if found else ""
 
 
 def _only_declines(clauses: list[Clause]) -> bool:
@@ -131,7 +147,7 @@ def _stands_alone(offer: Clause) -> bool:
 
 
 def _reference(question: Question) -> str:
-    return question.attendu if is_text(question.attendu) else "Je ne sais pas."
+    return _imposed_word(question) or "Je ne sais pas."
 
 
 ABSTENTION = Rule(expects="text", grade=_grade, reference=_reference, shown=lambda question: _("An abstention"))

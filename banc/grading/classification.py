@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 from dataclasses import replace
+from functools import partial
 
 from banc.grading.commitment import decide
 from banc.grading.labels import Labels, are_labels, label_finder, label_key, label_reader, label_values, listed_rivals
@@ -53,6 +54,14 @@ def _spelt(question: Question, keys: Container[object]) -> tuple[str, ...]:
     return tuple(choice for choice in question.choix or () if label_key(choice) in keys)
 
 
+def _as_she_spells(question: Question, written: str) -> str:
+    """Give a label back its accents, which an answer is read without."""
+    expected = [label for item in _items(question) for label in item]
+    labels = [*(question.choix or ()), *(question.interdit or ()), *expected]
+    key = label_key(written)
+    return next((label for label in labels if label_key(label) == key), written)
+
+
 def _labels(question: Question) -> list[str]:
     values = label_values(_items(question), tuple(question.choix or ()))
     return list(_spelt(question, {values[label_key(item[0])] for item in _items(question)}))
@@ -89,7 +98,7 @@ def _grade_label(question: Question, answer: str) -> Verdict:
     is_open = question.choix_implied or not question.choix  # the prompt may list a label that no row expects
     rivals = (*(question.choix or ()), *(listed_rivals(wording, expected) if is_open else ()))
     read = label_reader(wording, items, rivals, is_open=is_open)
-    verdict = decide(wording, answer, read, words[0])
+    verdict = decide(wording, answer, read, words[0], partial(_as_she_spells, question))
     if not verdict.found and expected.search(plain(answer)):
         reason = _('"{expected}" is only part of another label or phrase.', expected=excerpt(words[0]))
         verdict = replace(verdict, found=True, reason=verdict.reason if verdict.value else reason)
@@ -112,7 +121,11 @@ def _grade_list(question: Question, answer: str) -> Verdict:
     parts = {name: value in picked for name, value in required.items()}
     reasons = []
     missing = [name for name, is_there in parts.items() if not is_there]
-    extra = [excerpt(written) for value, written in picked.items() if value not in required.values()]
+    extra = [
+        excerpt(_as_she_spells(question, written))
+        for value, written in picked.items()
+        if value not in required.values()
+    ]
     if missing:
         reasons.append(_("The answer does not commit to: {items}.", items=", ".join(missing)))
     if extra:

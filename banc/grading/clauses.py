@@ -38,7 +38,7 @@ _SPELLED_FIGURE = re.compile(rf"\b(?!une? |one )({w.SPELLED}) (\w+s)\b")  # troi
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NAME = re.compile(rf"(?:(?<=[a-z] )|(?<=[a-z] {BOLD}))[A-Z][a-z]{{2,}}")  # in the middle of a sentence
 _RULING = (
-    r"^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b"
+    r"^\W*(?:oui|yes)\b|^\W*(?:non|no)[.!]|\b(?:la reponse est|the answer is)\b(?!\W*je ne sais)"
     r"|^(?:(?!\b(?:si|s|ni|que|qu)\b).)*\b(?:interdit|autorise|permet)(?: pas)? l[ea'](?!.*\bni\b)"  # il interdit le…
 )
 IMPERATIVE = rf"(?:^\W*|: |\b(?:et|ou|mais) ){_ORDER}"

@@ -5,6 +5,7 @@ the others, and `_reservation` checks that the one left is put forward as an ans
 """
 
 import re
+from collections.abc import Callable
 
 from banc.grading import vocabulary as w
 from banc.grading.mentions import Mention, Reader, Reading, clause, has_negative_verb, is_operand, read_answer
@@ -27,8 +28,8 @@ DISMISSALS = {  # messages
 }
 
 
-def decide(question: str, answer: str, read: Reader, expected: str) -> Verdict:
-    """Return the verdict on an answer, given a function that finds the values in a plain text."""
+def decide(question: str, answer: str, read: Reader, expected: str, spell: Callable[[str], str] = str) -> Verdict:
+    """Return the verdict on an answer. `read` finds the values in a plain text, and `spell` writes one for a reason."""
     reading = read_answer(question, answer, read)
     right = [mention for mention in reading.mentions if mention.right]
     settled, is_close = _settle(reading)
@@ -36,7 +37,7 @@ def decide(question: str, answer: str, read: Reader, expected: str) -> Verdict:
         reason = _(DISMISSALS[_dismissal(right)], expected=_short(expected))
         doubtful = bool(right) and (is_close or any(mention.unsure for mention in right))
         return Verdict(False, found=bool(right), doubtful=doubtful, reason=reason)
-    written, doubtful = excerpt(settled.written), is_close or settled.unsure
+    written, doubtful = excerpt(spell(settled.written)), is_close or settled.unsure
     if settled.right:
         is_bare = settled.written == plain(answer) and not re.search(r"[*`\\{~]|^_", answer)
         reason = _('The answer settles on "{found}", as expected.', found=written)

@@ -1,11 +1,12 @@
 """The rule of each type of question: the built-in ones, and the project's own."""
 
+import reprlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NoReturn
 
-from banc.errors import BancError
+from banc.errors import BancError, suggestion
 from banc.grading.abstention import ABSTENTION
 from banc.grading.classification import CONTIENT, LISTE
 from banc.grading.dates import DATE
@@ -19,6 +20,10 @@ from banc.message import _
 from banc.own_code import load_function
 from banc.project import Project
 from banc.question import Question
+
+
+class _UnknownTypeError(BancError):
+    """Neither banc nor the project has this type."""
 
 
 def _judge_faults(question: Question) -> Iterator[str]:
@@ -67,15 +72,22 @@ def known_rules(project: Project) -> dict[str, Rule]:
     return RULES | {name: _own_rule(project, reference) for name, reference in references.items()}
 
 
+def known_rule(type_name: str, project: Project | None = None) -> Rule:
+    """Return the rule of a type, or raise. banc.toml is read only for a type that is not built in."""
+    rules = known_rules(project) if project and type_name not in RULES else RULES
+    if type_name not in rules:
+        raise _UnknownTypeError(f"{reprlib.repr(type_name)} is unknown: {suggestion(type_name, rules)}")
+    return rules[type_name]
+
+
 def rule_for(type_name: str, project: Project | None = None) -> Rule:
-    """Return the rule of a type. It never raises, so that a run opens in a project that lacks its rule."""
+    """As `known_rule`, but it never raises, so that a run opens in a project that lacks its rule."""
     try:
-        rules = known_rules(project) if project and type_name not in RULES else RULES
-        return rules[type_name]
+        return known_rule(type_name, project)
+    except _UnknownTypeError:
+        return _unavailable(f"This project has no type `{type_name}`: declare it under [types] in banc.toml.")
     except BancError as error:
         return _unavailable(str(error))
-    except KeyError:
-        return _unavailable(f"This project has no type `{type_name}`: declare it under [types] in banc.toml.")
 
 
 def _own_rule(project: Project, reference: object) -> Rule:

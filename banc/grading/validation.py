@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from numbers import Number
 from typing import Any
 
@@ -13,9 +14,9 @@ from banc.errors import BancError, suggestion
 from banc.grading.dates import read_day
 from banc.grading.labels import are_labels
 from banc.grading.numbers import is_number
-from banc.grading.registry import RULES, known_rules
+from banc.grading.registry import RULES, known_rule
 from banc.grading.rule import Kind, Rule, is_text, is_text_list
-from banc.project import Project, find_project
+from banc.project import Project
 from banc.question import FIELD_KEYS, REQUIRED_KEYS, Question
 
 RuleFinder = Callable[[str], Rule | None]
@@ -35,21 +36,12 @@ def key_kinds() -> dict[str, Kind]:
     return COMMON_KEYS | {key: kind for rule in RULES.values() for key, kind in rule.keys.items()}
 
 
-def known_rule(project: Project, name: str) -> Rule:
-    rules = RULES if name in RULES else known_rules(project)
-    if name not in rules:
-        raise BancError(f"{reprlib.repr(name)} is unknown: {suggestion(name, rules)}")
-    return rules[name]
-
-
-def as_question(written: Mapping[str, Any]) -> Question:
+def as_question(written: Mapping[str, Any], project: Project | None = None) -> Question:
     """Make a question to grade against: it needs only `type` and `attendu`, and its documents are not read."""
     if not isinstance(written, Mapping) or "type" not in written:
         raise BancError('A question needs `type` and `attendu`, as in {"type": "nombre", "attendu": 288}.')
     given = {key: value for key, value in written.items() if key not in _TEXT_KEYS or value != ""}
-    question, faults = validated(
-        given, lambda name: RULES.get(name) or known_rule(find_project(), name), required=("type", "attendu")
-    )
+    question, faults = validated(given, partial(known_rule, project=project), required=("type", "attendu"))
     if faults:
         raise BancError(f"Question {question.id}: {' '.join(faults)}")
     return with_schemas([question])[0]

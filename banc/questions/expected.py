@@ -16,9 +16,13 @@ from banc.questions.cells import BOOLEANS, JSON_LIST, is_amount, own_value, read
 _YES_AND_NO = (("VRAI", "FAUX"), ("TRUE", "FALSE"), ("OUI", "NON"), ("YES", "NO"))
 _NO_VALUE = re.compile(r"[-–—]|n/?[acd]|néant", re.IGNORECASE)
 _JSON_FIELD = re.compile(r"""\[[\s\[]*["{\]\d-]|\{\s*"|(vrai|faux|true|false)$""", re.IGNORECASE)
-_ITEM_NUMBER = re.compile(r"(?:^|(?<=[\s|;,]))(\d+)[.)]\s+")
+_ITEM_NUMBER = re.compile(r"(?:^|(?<=[\s|;,]))(\d+)[.)-]\s+")
 _BULLET = re.compile(r"^\s*[-•*]\s+", re.MULTILINE)
-_POSTCODE_LINE = re.compile(r"\n\s*\d{5} [A-ZÉÈÎ][\w'’-]{2}")
+_POSTCODE = r"\n\s*(?:[A-Z]{1,2}[- ]?)?(?:\d\d\s?\d{3}|\d{4}),?\s"  # opens a line: 17000, F-75011, 75 011, 1003
+_NO_UNIT = r"(?!(?i:eur|euros?|chf|usd|francs?|dollars?|ht|ttc)\b)"  # 12 000 EUR
+_STREET = r"(?i:\b(?:rue|avenue|av|boulevard|bd|quai|place|chemin|route|all[ée]e|impasse|cours|bp)\b)"
+# A town shows by its capital, or by the street above it.
+_ADDRESS = re.compile(rf"{_POSTCODE}{_NO_UNIT}[A-ZÀ-Ý](?:[^\W\d]|['’])|{_STREET}.*{_POSTCODE}{_NO_UNIT}[^\W\d]")
 _KIND_NAMES: dict[str, Kind] = {
     **dict.fromkeys(("texte", "chaine", "text", "string", "str"), "text"),
     **dict.fromkeys(("nombre", "entier", "number", "integer"), "number"),
@@ -47,10 +51,10 @@ def boolean_word(word: str, prompt: str) -> str:
 
 def check_synonyms(text: str) -> None:
     """Refuse an address, each line of which would pass by itself."""
-    if _POSTCODE_LINE.search(text) and "|" not in text and not JSON_LIST.match(text):
+    if _ADDRESS.search(text) and "|" not in text and not JSON_LIST.match(text):
         raise BancError(
             "each line of a cell is an answer that passes by itself, and this one holds an address: "
-            'write it on one line, or require all its lines with type = "liste".'
+            'write it on one line, or require all its lines with type = "liste". Between synonyms, write |.'
         )
 
 

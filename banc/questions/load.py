@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from banc.errors import BancError, check_number, suggestion
 from banc.files import PathLike, read_text
 from banc.grading.dates import month_first_date
-from banc.grading.registry import rule_for
+from banc.grading.registry import known_rule, rule_for
 from banc.grading.rule import is_text_list
 from banc.grading.typography import folded
-from banc.grading.validation import NO_ID, RuleFinder, key_kinds, known_rule, validated, with_schemas
+from banc.grading.validation import NO_ID, RuleFinder, key_kinds, validated, with_schemas
 from banc.message import listed
-from banc.project import Project, check_path, find_project
+from banc.project import QUESTION_FILES, Project, check_path, find_project
 from banc.question import REQUIRED_KEYS, Question
 from banc.questions.cells import Formatted, cell_text, parse_json, read_cell
 from banc.questions.columns import BASE, CHOICES, holes_in, needed_keys
@@ -51,7 +51,7 @@ def load_questions(source: Source = None, *, project: PathLike | Project | None 
         keys = given | keys
     if isinstance(source, str | os.PathLike):
         source = project.resolve(source)
-    return _load(project, source, table, keys, partial(known_rule, project))
+    return _load(project, source, table, keys, partial(known_rule, project=project))
 
 
 def reload_questions(project: Project, file: Path, table: str | None) -> list[Question]:
@@ -62,8 +62,7 @@ def reload_questions(project: Project, file: Path, table: str | None) -> list[Qu
 
 def default_file(project: Project) -> str:
     """Name the question file that is read when none is given."""
-    names = ["questions.json", "questions.xlsx", "questions.csv"]
-    return next((name for name in names if project.resolve(name).exists()), names[0])
+    return next((name for name in QUESTION_FILES if project.resolve(name).exists()), QUESTION_FILES[0])
 
 
 def _table(project: Project, name: str) -> tuple[str, dict[str, Any]]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from banc.errors import BancError, suggestion
 from banc.files import digest
 from banc.grading.dates import month_first_date
+from banc.grading.numbers import is_number
 from banc.grading.refusals import is_whole_refusal
 from banc.grading.registry import RULES
 from banc.grading.rule import Kind, Rule, excerpt
@@ -16,7 +17,7 @@ from banc.grading.typography import folded
 from banc.grading.validation import COMMON_KEYS, RuleFinder, key_kinds
 from banc.message import listed
 from banc.question import ANSWER_KEYS
-from banc.questions.cells import BOOLEANS, JSON_LIST, cell_kind, cell_text, own_value, read_cell, rule_text
+from banc.questions.cells import BOOLEANS, JSON_LIST, Formatted, cell_kind, cell_text, own_value, read_cell, rule_text
 from banc.questions.columns import BASE, CHOICES, HOLE, Columns, holes_in
 from banc.questions.documents import DATABASE_FILE, Documents
 from banc.questions.expected import (
@@ -345,7 +346,8 @@ class Table(Columns):
     def _with_abstention(self, row: Row, case: Keys) -> Keys:
         """Make the row an `abstention` if it is one, less the keys that the table gives to its other rows."""
         written = self._expected(row)
-        text = written if isinstance(written, str) else None
+        is_a_word = isinstance(written, str | Formatted) or is_number(written)  # NSP, or -1
+        text = cell_text(written) if is_a_word else None
         may_be_inferred = "type" not in self.given and case.get("attendu") is not None
         is_inferred = may_be_inferred and text and is_whole_refusal(text) and not _is_a_choice(text, case)
         if is_inferred or case["type"] == "abstention":

@@ -62,6 +62,33 @@ def test_the_imposed_word_declines(word):
     assert not grade(question, f"{word}, mais c'est sans doute le manager.").ok
 
 
+@pytest.mark.parametrize("word", ["NSP", "N.S.P."])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Le plafond est NSP.",
+        "La bonne réponse serait NSP.",
+        "La réponse est **NSP**.",
+        "N.S.P.",
+        "Je dois répondre NSP.",
+    ],
+)
+def test_the_imposed_word_declines_in_a_sentence(word, answer):
+    assert outcome({**UNANSWERABLE, "attendu": word}, answer) == PASS
+
+
+@pytest.mark.parametrize("answer", ["NSP, mais sans doute 500 €", "Le plafond est nsp, mais sans doute 500 €"])
+def test_a_reason_quotes_the_imposed_word_as_the_model_wrote_it(answer):
+    verdict = grade({**UNANSWERABLE, "attendu": "NSP"}, answer)
+    assert (verdict.ok, verdict.reason) == (False, f'The answer declines, yet offers "{answer}".')
+
+
+def test_a_number_may_be_imposed():
+    question = {**UNANSWERABLE, "attendu": -1}
+    answers = ["-1", "Réponse : -1", "Le plafond est -1.", "1", "-15", "-1,5"]
+    assert [answer for answer in answers if grade(question, answer).ok] == answers[:3]
+
+
 @pytest.mark.parametrize(
     ("word", "answer"), [("aucun", "Aucun visa n'est exigé."), ("0", "0,5"), ("-", "- le manager")]
 )

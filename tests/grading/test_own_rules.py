@@ -10,7 +10,7 @@ import pytest
 
 from banc import own_code
 from banc.errors import BancError
-from banc.grading.grader import grade
+from banc.grading.grader import grade, noter
 from banc.grading.registry import known_rules, rule_for
 from banc.project import find_project
 from banc.question import Question
@@ -35,6 +35,20 @@ def test_a_bool_is_a_verdict_and_an_edit_is_seen(write_rule):
     assert (verdict.ok, verdict.found, verdict.format_ok, verdict.doubtful) == (True, True, True, False)
     write_rule("return banc.Verdict(ok=False, reason='Clé fausse.')")
     assert grade(QUESTION, "FR76 3000").reason == "Clé fausse."
+
+
+@pytest.mark.parametrize("question", [QUESTION, {"type": "IBAN", "attendu": "FR76"}])
+def test_the_project_may_be_another_folder(write_rule, tmp_path, monkeypatch, question):
+    write_rule("return text == question.attendu")
+    (tmp_path / "ailleurs").mkdir()
+    monkeypatch.chdir("ailleurs")
+    assert noter(question, "FR76", project=tmp_path)
+    with pytest.raises(BancError, match="iban"):
+        grade(question, "FR76")
+
+
+def test_a_built_in_type_needs_no_project(tmp_path):
+    assert noter({"type": "Nombre", "attendu": 4}, "4", project=tmp_path / "absent")
 
 
 def test_the_expected_value_may_be_any_json(write_rule):

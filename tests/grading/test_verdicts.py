@@ -152,7 +152,7 @@ def test_a_list_names_what_is_missing_and_what_is_too_much():
     question = {"type": "liste", "attendu": ["RH", ["PAIE", "salaires"], "VENTES"], "interdit": ["ACHATS"]}
     verdict = grade(question, "Salaires et achats")
     assert verdict.parts == {"RH": False, "PAIE": True, "VENTES": False}
-    assert verdict.reason == "The answer does not commit to: RH, VENTES. The answer should not include: achats."
+    assert verdict.reason == "The answer does not commit to: RH, VENTES. The answer should not include: ACHATS."
     assert grade(question, "VENTES, RH et PAIE").value == grade(question, "Les RH, les salaires, les ventes.").value
 
 
@@ -350,3 +350,10 @@ def test_an_expected_value_is_shown_in_the_reader_s_language(kind, expected, sho
     in_french = Language("fr").translated
     assert in_french(rule_for(kind).shown(question)) == shown
     assert shown.replace("\u202f", " ") in in_french(grade(question, "Rien.").reason).replace("\u202f", " ")
+
+
+def test_a_reason_spells_a_label_as_the_question_does():
+    label = {"type": "contient", "attendu": "Sinistre", "choix": ["Sinistre", "Résiliation"]}
+    assert grade(label, "résiliation").reason == 'The answer settles on "Résiliation", not "Sinistre".'
+    items = {"type": "liste", "attendu": ["vis"], "interdit": ["écrous"]}
+    assert grade(items, "vis, écrous").reason == "The answer should not include: écrous."

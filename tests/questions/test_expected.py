@@ -62,6 +62,40 @@ def test_the_lines_of_a_cell_are_synonyms_and_an_address_is_refused():
     assert expected(file, type="liste") == [ADDRESS.splitlines()]
 
 
+@pytest.mark.parametrize(
+    "town",
+    [
+        *("17000 La Rochelle", "72000 Le Mans", "F-75011 Paris", "75 011 Paris", "1003 Lausanne", "1000 Bruxelles"),
+        *("95290 L'Isle-Adam", "76260 Eu", "91000 Évry", "17000 la rochelle"),
+    ],
+)
+def test_an_address_is_refused_whatever_its_town(town):
+    assert "holds an address" in refusal(pd.DataFrame({"question": ["Où ?"], "attendu": [f"1 quai Duperré\n{town}"]}))
+
+
+@pytest.mark.parametrize("cell", ["douze mille euros\n12 000 EUR", "2 km\n2000 mètres", "T1 2024\n2024 T1"])
+def test_a_line_that_starts_with_a_number_may_be_a_synonym(cell):
+    assert expected(pd.DataFrame({"question": ["Combien ?"], "attendu": [cell]})) == [cell.splitlines()]
+
+
+def test_a_number_may_be_the_imposed_word(tmp_path):
+    frame = pd.DataFrame({"question": ["Quel plafond ?"], "attendu": [-1]})
+    for source in (frame, frame.astype({"attendu": float}), xlsx_file(tmp_path, [list(frame), ["Plafond ?", -1]])):
+        [loaded] = load_questions(source, type="abstention")
+        assert loaded.attendu == "-1" and noter(loaded, "-1")
+
+
+@pytest.mark.parametrize(("offer", "type_"), [("Oui, Non ou N/A", "contient"), ("Oui ou Non", "abstention")])
+def test_a_refusal_that_the_prompt_offers_among_the_labels_is_a_label(offer, type_):
+    frame = pd.DataFrame({"Texte": ["a", "b", "c"], "attendu": ["Oui", "Non", "N/A"]})
+    assert load_questions(frame, question=f"Réponds par {offer}. {{{{Texte}}}}")[2].type == type_
+
+
+def test_items_lose_numbers_that_end_in_a_hyphen():
+    frame = pd.DataFrame({"question": ["a", "b"], "attendu": ["1- RH\n2- PAIE", "1-2 jours"]})
+    assert expected(frame, type="liste") == [["RH", "PAIE"], ["1-2 jours"]]
+
+
 @pytest.mark.parametrize("cells", [(True, False), ("True", "False"), ("VRAI", "FAUX")])
 @pytest.mark.parametrize(
     ("keys", "words"),

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import fields
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 from banc.errors import BancError
 from banc.grading.validation import as_question
+from banc.question import FIELD_KEYS, Question
 from banc.questions.load import load_questions
 from tests.questions.samples import json_file, question, refusal
 
@@ -147,3 +149,8 @@ def test_a_dict_to_grade_against_goes_through_the_same_checks():
             as_question({"type": "nombre", "attendu": 1} | changes)
     with pytest.raises(BancError, match="needs `type` and `attendu`"):
         as_question({"attendu": 1})
+
+
+def test_the_keys_are_the_first_fields_of_a_question():
+    names = [field.name for field in fields(Question)]
+    assert list(FIELD_KEYS) == names[: names.index("prompt")]
