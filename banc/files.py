@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,9 +41,20 @@ def write_whole(path: Path, content: str | bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-            draft.replace(path)
+            _replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Insists for a second, since Windows refuses while another job or an antivirus is reading the file."""
+    for _ in range(10):
+        try:
+            draft.replace(path)
+            return
+        except PermissionError:
+            time.sleep(0.1)
+    draft.replace(path)
 
 
 def digest(*parts: Any) -> str:

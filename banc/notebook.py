@@ -27,28 +27,28 @@ _OPTIONS: dict[str, Any] = {
     "review": ReviewOptions,
     "load": LoadNotebookOptions,
 }
-# What banc notes among the notebook's variables: hers as they were, how many cells had run, and what it refused.
-_EARLIER, _CELLS_RUN, _REFUSED = "_banc_earlier", "_banc_cells_run", "_banc_refused"
+# What banc notes among the notebook's variables.
+_CELLS_RUN, _IS_CLEARED = "_banc_cells_run", "_banc_is_cleared"
 _PAPERMILLS = "# Parameters\n"  # how papermill starts the cell that it adds
 
 
 def clear_parameters(variables: dict[str, Any], notebook: str) -> None:
     """Removes the parameters from `globals()`, so that after Run All, one whose line is gone has its default."""
-    for name in [*_names(notebook), *variables.pop(_REFUSED, [])]:
+    for name in _names(notebook):
         variables.pop(name, None)
-    _note(variables)
+    variables[_CELLS_RUN], variables[_IS_CLEARED] = len(variables.get("In", [])), True
 
 
 def read_parameters(variables: dict[str, Any], notebook: str) -> Any:
     """Gives the parameters as they stand in `globals()`, checked. Those that a `banc` command sets win."""
-    kind, names = _OPTIONS[notebook], _names(notebook)
-    variables[_REFUSED] = _misspelt(variables, names)
+    kind, names, history = _OPTIONS[notebook], _names(notebook), variables.get("In", [])
+    cells = history[variables.get(_CELLS_RUN, 0) :]
     try:
-        refuse_unknown(variables[_REFUSED], kind)
+        refuse_unknown(_misspelt(cells, names, variables.get(_IS_CLEARED, False)), kind)
     except BancError as error:
         fix = "Correct it, then choose Run All. If it is a variable of your own, start its name with `_`."
         raise BancError(f"{error} {fix}") from None
-    _note(variables)
+    variables[_CELLS_RUN], variables[_IS_CLEARED] = len(history), False
     saved = from_texts({name: variables[name] for name in names if name in variables}, kind)
     values = saved | given()
     if kind is ReportOptions and is_run_by_banc():
@@ -64,28 +64,24 @@ def _names(notebook: str) -> list[str]:
     return [declared.name for declared in fields(_OPTIONS[notebook])]
 
 
-def _note(variables: dict[str, Any]) -> None:
-    variables[_EARLIER] = {name: value for name, value in variables.items() if not name.startswith("_")}
-    variables[_CELLS_RUN] = len(variables.get("In", []))
+def _misspelt(cells: list[str], names: list[str], is_from_the_top: bool) -> list[str]:
+    """Gives the names that these cells set as if they were parameters, and never use: `budjet` is no budget.
 
-
-def _misspelt(variables: dict[str, Any], names: list[str]) -> list[str]:
-    """Gives the variables just set that were meant as parameters. Python takes any name, and `budjet` is no budget.
-
-    Nothing has used such a variable, and it is spelt nearly as a parameter or is set in a cell of parameters.
+    In the parameters cell and in papermill's, that is any unknown name. Elsewhere, it is one spelt nearly as a
+    parameter; but when she runs cells out of order, only if it stands beside one.
     """
-    earlier, cells = variables.get(_EARLIER, {}), variables.get("In", [])[variables.get(_CELLS_RUN, 0) :]
-    used, beside_a_parameter = set(), set()
+    used, suspects, is_first = set[str](), list[str](), is_from_the_top
     for cell in cells:
         with suppress(SyntaxError):
             statements = ast.parse(cell).body
             used |= _names_in(statements, ast.Load)
             assigned = _names_in([each for each in statements if isinstance(each, ast.Assign)], ast.Store)
-            if assigned.intersection(names) or cell.startswith(_PAPERMILLS):
-                beside_a_parameter |= assigned
-    just_set = [name for name, value in variables.items() if name not in earlier or earlier[name] is not value]
-    unused = [name for name in just_set if not (name.startswith("_") or name in names or name in used)]
-    return [name for name in unused if name in beside_a_parameter or get_close_matches(name, names, cutoff=0.8)]
+            unknown, sets_a_parameter = sorted(assigned.difference(names)), not assigned.isdisjoint(names)
+            if cell.startswith(_PAPERMILLS) or (is_first and sets_a_parameter):
+                suspects, is_first = suspects + unknown, False
+            elif is_from_the_top or sets_a_parameter:
+                suspects += [name for name in unknown if get_close_matches(name, names, cutoff=0.8)]
+    return [name for name in suspects if name not in used and not name.startswith("_")]
 
 
 def _names_in(statements: Sequence[ast.stmt], role: type) -> set[str]:

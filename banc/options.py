@@ -65,19 +65,24 @@ def from_texts(values: dict[str, Any], options: Any) -> dict[str, Any]:
 
 def _from_text(value: Any, declared: Field[Any]) -> Any:
     kind, is_many = declared.metadata.get("kind", str), declared.metadata.get("many")
-    word = value.strip().lower() if isinstance(value, str) else None
-    if not isinstance(value, str | list | None):
+    if isinstance(value, list) and value == ["none"]:  # as a flag gives it
+        value = "none"
+    if not isinstance(value, str):
+        return declared.default if value is None else value
+    if declared.name == "baseline" and value == "none":  # its default is the remembered one
         return value
-    if declared.name == "baseline" and value in ("none", ["none"]):  # which is not its default, the remembered one
-        return value
-    if value is None or word == "none" or value == ["none"] or (word == "" and (kind is not str or is_many)):
+    may_be_empty = kind is str and not is_many  # as a system message may
+    if value.strip().lower() == "none" or not (value.strip() or may_be_empty):
         return declared.default
-    if word is not None and is_many and word.startswith("["):
+    return _as_list(value.strip(), kind) if is_many else _typed(value, kind)
+
+
+def _as_list(text: str, kind: type) -> Any:
+    """Reads "['a', 'b']", or numbers such as "1, 5 20". Any other text is one item."""
+    if text.startswith("["):
         with suppress(ValueError, SyntaxError):
-            value = ast.literal_eval(str(value).strip())
-    elif word is not None and is_many and kind is int:
-        value = word.replace(",", " ").split()
-    return value if is_many else _typed(value, kind)
+            return ast.literal_eval(text)
+    return text.replace(",", " ").split() if kind is int else [text]
 
 
 def _typed(value: Any, kind: type) -> Any:

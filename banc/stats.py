@@ -198,6 +198,11 @@ def compare(df: pd.DataFrame, a: str, b: str) -> Comparison:
     for name in (a, b):
         if name not in by_question:
             raise BancError(f"{name!r} is not in these results, whose models are {', '.join(by_question.columns)}.")
+    if set(df.loc[df["model"] == a, "id"]).isdisjoint(df.loc[df["model"] == b, "id"]):
+        raise BancError(
+            f"{a} and {b} share no id, so their answers cannot be paired. If they were asked the same cases, state "
+            'the ids, as in load_questions(…, id="{{Numéro}}"), and measure again: the answers are reused.'
+        )
     return replace(compare_shares(by_question, a, b), wordings_differ=_wordings_differ(df, a, b))
 
 

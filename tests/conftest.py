@@ -15,7 +15,8 @@ def project(tmp_path, monkeypatch):
     folder = tmp_path / "project"
     folder.mkdir()
     monkeypatch.chdir(folder)
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))  # so that her own jobs and the tests take no turns
+    for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):  # so that other jobs and the tests take no turns
+        monkeypatch.setenv(name, str(tmp_path / "state"))
     for name in ["BANC_API_KEY", "AZURE_OPENAI_ENDPOINT", *(p.key_env for p in PROVIDERS.values() if p.key_env)]:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(client, "RETRY_WAITS_S", (0, 0, 0))

@@ -87,7 +87,7 @@ def test_a_cell_that_she_rewrites_counts_and_a_line_that_is_gone_takes_its_defau
 
 
 def test_a_cell_below_adds_to_the_parameters_and_may_hold_her_own_variables(run_all):
-    options = run_all("measure", "max_calls = 3", ["seuil = 3", 'taille = "petit"\nmodel = taille'])
+    options = run_all("measure", "max_calls = 3", ["seuil = 3", 'v1, v2 = "grand", "petit"\nmodel = v2'])
     assert (options.model, options.max_calls) == ("petit", 3)
 
 
@@ -99,7 +99,7 @@ def test_no_cell_is_run_twice(run, run_all):
 
 def test_her_later_cells_steer_nothing_and_the_parameters_can_be_read_again(run, run_all):
     options, (_above, parameters, reading) = run_all("measure"), cells("measure")
-    run("for name in 'ab':\n    question = name\n    print(question)\nseuil = 3")
+    run("for name in 'ab':\n    question = name\n    print(question)\nseuil = 3", "models = ['a']")
     assert options.name is None
     assert run(f"{parameters}\nrepeats = 2", reading)["options"].repeats == 2
     with pytest.raises(BancError, match="did you mean 'budget'"):

@@ -53,57 +53,63 @@ def measure_all(kernel: Kernel, notebook: Path, jobs: list[Job]) -> Batch:
     by_server = defaultdict(list)
     for job in jobs:
         by_server[server_of(job.contender)].append(job)
-    alone = by_server.pop(None, [])  # a function may call any server
+    functions = by_server.pop(None, [])  # they may call any server
     if len(by_server) > 1 and options.budget is None and options.max_calls is None:
         _side_by_side(batch, kernel, dict(by_server))
+        one_by_one = functions
     else:
-        alone = jobs
-    for job in alone:
+        one_by_one = jobs
+    for job in one_by_one:
         _measure(batch, kernel, job)
     batch.is_judged = ask_judge(jobs[-1], batch.budget_left())
     return batch
 
 
 def _side_by_side(batch: Batch, kernel: Kernel, by_server: dict[str | None, list[Job]]) -> None:
-    """Gives each server a kernel. A job that starts keeps this computer busy, so none starts while it is measured."""
-    local = by_server.pop(THIS_COMPUTER, [])
-    firsts_calling = [threading.Event() for _ in by_server]
-    this_computer = threading.Lock()
-
-    def measure_remote(own_kernel: Kernel, jobs: list[Job], is_calling: threading.Event) -> None:
-        first, *others = jobs
-        _measure(batch, own_kernel, first, on_calling=is_calling.set)
-        for job in others:
-            with ExitStack() as starting:
-                starting.enter_context(this_computer)
-                _measure(batch, own_kernel, job, on_calling=starting.close)
-
-    def measure_local() -> None:
-        for is_calling in firsts_calling:
-            is_calling.wait()
-        for job in local:
-            with this_computer:
-                _measure(batch, kernel, job)
-
+    """Gives each server a thread and a kernel. The first server takes the kernel that is already there."""
+    computer = _Computer({server: threading.Event() for server in by_server if server != THIS_COMPUTER})
     # On the way out, the kernels stop first, which ends the threads.
-    with ThreadPoolExecutor(len(by_server) + 1) as threads, ExitStack() as own_kernels:
-        kernels = [] if local else [kernel]
-        while len(kernels) < len(by_server):
-            kernels.append(own_kernels.enter_context(Kernel(batch.jobs[0].project)))
+    with ThreadPoolExecutor(len(by_server)) as threads, ExitStack() as stack:
+        project = batch.jobs[0].project
+        kernels = [kernel, *(stack.enter_context(Kernel(project)) for _ in range(len(by_server) - 1))]
         lanes = [
-            threads.submit(measure_remote, *lane)
-            for lane in zip(kernels, by_server.values(), firsts_calling, strict=True)
+            threads.submit(_measure_local if server == THIS_COMPUTER else _measure_remote, batch, own, jobs, computer)
+            for own, (server, jobs) in zip(kernels, by_server.items(), strict=True)
         ]
-        lanes.append(threads.submit(measure_local))
         try:
             while wait(lanes, LOOK_EVERY_S).not_done:
                 pass
         except KeyboardInterrupt:
-            for each in [kernel, *kernels]:
+            for each in kernels:
                 each.kill()
             raise
     for lane in lanes:
         lane.result()
+
+
+@dataclass(frozen=True)
+class _Computer:
+    """A job that starts keeps this computer busy, so none may start while a model on it is being measured."""
+
+    has_started: dict[str | None, threading.Event]  # the first job of each other server
+    in_use: threading.Lock = field(default_factory=threading.Lock)
+
+
+def _measure_local(batch: Batch, kernel: Kernel, jobs: list[Job], computer: _Computer) -> None:
+    for has_started in computer.has_started.values():
+        has_started.wait()
+    for job in jobs:
+        with computer.in_use:
+            _measure(batch, kernel, job)
+
+
+def _measure_remote(batch: Batch, kernel: Kernel, jobs: list[Job], computer: _Computer) -> None:
+    first, *others = jobs
+    _measure(batch, kernel, first, on_calling=computer.has_started[server_of(first.contender)].set)
+    for job in others:
+        with ExitStack() as starting:  # which frees the computer once, however often it is closed
+            starting.enter_context(computer.in_use)
+            _measure(batch, kernel, job, on_calling=starting.close)
 
 
 def _measure(batch: Batch, kernel: Kernel, job: Job, on_calling: Callable[[], None] = lambda: None) -> None:
@@ -125,8 +131,9 @@ def _measure(batch: Batch, kernel: Kernel, job: Job, on_calling: Callable[[], No
         executed = kernel.run(batch.notebook, parameters | {"max_calls": left.max_calls, "budget": left.money}, watch)
     finally:
         on_calling()
-        if bar is not None:
+        if bar is not None and not bar.disable:
             bar.close()
+            print(end="\r", file=sys.stderr)  # a lower bar leaves the cursor at the right margin
     executed.save(job.folder / f"measure-{file_stem(job.contender.name, job.contender.address)}.ipynb")
     if executed.failure:
         print(f"banc: {job.contender.name}: {executed.failure}", file=sys.stderr)

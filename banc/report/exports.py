@@ -13,8 +13,8 @@ from banc.report.protocol import read_protocol
 from banc.report.tables import title, written
 from banc.report.wording import WordedDecision
 from banc.report.workbook import workbook
+from banc.runs.columns import COLUMNS
 from banc.runs.keeping import keep_report
-from banc.runs.results import COLUMNS
 
 _REPORTED_AT = re.compile(rb'"reported_at": "[^"]*"')
 

@@ -21,6 +21,7 @@ _LIMITS = {  # messages
 _GROUNDS = {  # messages
     "proven": "Its lead is proven: chance does not explain it. The closest candidate is {rival}.",
     "observed": "Its lead over {rival} is only observed, not proven: on these questions, it could be chance.",
+    "unpaired": "It shares no question's id with {rival}, so no lead can be proven: state the ids, and measure again.",
     "shared": "It beats {rival} on the questions that both were graded on.",
     "open": "{rival} does at least as well on the questions that both were graded on, and may yet overtake it.",
     "equal": "It has the same score as {rival}, and no known gap in cost or clear gap in speed sets them apart.",

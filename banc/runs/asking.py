@@ -15,14 +15,14 @@ from banc.runs.columns import TIMINGS
 from banc.runs.folder import keep_as_measured
 from banc.runs.journal import JUDGEMENTS, Journal, Journals, Slot, Writer, read_journals, writing
 from banc.runs.jsonl import Record
-from banc.runs.judging import Judge
+from banc.runs.judging import Judge, holds_a_verdict
 from banc.runs.planning import Job, Plan, plan_calls, planned, resumed, to_judge
 from banc.runs.rows import read_rows, standing_measures
 from banc.runs.turns import mark_crowded, turn
 
 
 @dataclass(frozen=True)
-class Asked:
+class Outcome:
     """How a job's calls went."""
 
     plan: Plan
@@ -41,7 +41,7 @@ class Asked:
         return not self.stop and all(self.journal.answer(*slot) for slot in self.plan.pending)
 
 
-def ask_model(job: Job, budget: Budget) -> tuple[Journals, Asked]:
+def ask_model(job: Job, budget: Budget) -> tuple[Journals, Outcome]:
     """Asks what the row does not hold yet. Gives the run's journals with the new answers."""
     asker = Asker(started(job.contender), budget)
     job = replace(job, contender=asker.contender)
@@ -61,7 +61,9 @@ def ask_model(job: Job, budget: Budget) -> tuple[Journals, Asked]:
         return journals, replace(_warm_up_and_ask(job, plan, asker, journals, append), namesake=namesake)
 
 
-def _warm_up_and_ask(job: Job, plan: Plan, asker: Asker, journals: Journals, append: Callable[[Record], None]) -> Asked:
+def _warm_up_and_ask(
+    job: Job, plan: Plan, asker: Asker, journals: Journals, append: Callable[[Record], None]
+) -> Outcome:
     journal = journals.of(job.contender)
     asker.output_tokens = [answer.reply.written_tokens for answer in plan.kept.values()]
     asker.served = set() if plan.is_new_name else plan.served_as
@@ -70,7 +72,7 @@ def _warm_up_and_ask(job: Job, plan: Plan, asker: Asker, journals: Journals, app
     except Stop as stop:
         Writer(append, journal, job.contenders).note("stop", fault=stop.fault)
         own = {slot: answer for slot, answer in plan.kept.items() if slot not in plan.borrowed}
-        return Asked(Plan(plan.rows, kept=own), journal, stop.fault)
+        return Outcome(Plan(plan.rows, kept=own), journal, stop.fault)
 
     is_another_model = warm_up and warm_up.served_model and warm_up.served_model not in plan.served_as
     if warm_up and plan.served_as and is_another_model:
@@ -85,7 +87,7 @@ def _warm_up_and_ask(job: Job, plan: Plan, asker: Asker, journals: Journals, app
         writer.store_sample(prompt, sample)
     for (key, repeat), request in plan.borrowed.items():
         writer.store_reused(repeat, request, plan.kept[key, repeat])
-    return Asked(plan, journal, _ask_all(asker, plan, writer))
+    return Outcome(plan, journal, _ask_all(asker, plan, writer))
 
 
 def ask_judge(job: Job, budget: Budget) -> bool:
@@ -103,10 +105,13 @@ def ask_judge(job: Job, budget: Budget) -> bool:
         writer = Writer(append, judge.journal, [judge.contender])
         writer.note("start")
         plan = Plan(parallel={(request.key, 1): request for request in requests})
-        asked = Asked(plan, judge.journal, _ask_all(asker, plan, writer))
-    cause = asked.stop or next((reply.fault for reply in asked.replies if reply.fault), None)
-    count = sum(reply.is_answer for reply in asked.replies)
+        outcome = Outcome(plan, judge.journal, _ask_all(asker, plan, writer))
+    cause = outcome.stop or next((reply.fault for reply in outcome.replies if reply.fault), None)
+    count = sum(reply.is_answer for reply in outcome.replies)
     said = f"Judge {job.judge.name} ({job.judge.address}): replied on {count} of {len(requests)} new answers."
+    unreadable = sum(not holds_a_verdict(reply.text) for reply in outcome.replies if reply.is_answer)
+    if unreadable:
+        said += f" Of its replies, {unreadable} could not be read: name a stronger judge, or review those answers."
     print(f"{said} Incomplete: {cause}" if cause else said, flush=True)
     return count == len(requests)
 
@@ -116,9 +121,11 @@ def _ask_all(asker: Asker, plan: Plan, writer: Writer) -> Fault | None:
     pending = plan.pending
 
     def store(slot: Slot, reply: Reply) -> None:
-        key, repeat = slot
-        earlier = writer.journal.answer(key, repeat)
+        _key, repeat = slot
+        earlier = writer.journal.answers.get(slot)
         is_second_try = bool(earlier and (earlier.is_second_try or earlier.reply.is_empty))
+        if earlier and _has_failed_in_passing(earlier.reply):  # a rerun does not erase those failures
+            reply = replace(reply, retries=earlier.reply.retries + 1 + reply.retries)
         if slot in plan.kept and reply.is_answer:
             reply = _with_the_time_of(reply, plan.kept[slot].reply)
         elif slot in plan.parallel:
@@ -143,6 +150,10 @@ def _ask_all(asker: Asker, plan: Plan, writer: Writer) -> Fault | None:
         writer.note("stop", fault=stop.fault)
         return stop.fault
     return None
+
+
+def _has_failed_in_passing(reply: Reply) -> bool:
+    return bool(reply.fault and (reply.fault.kind == "passing" or reply.fault.code == "timeout"))
 
 
 def _with_the_time_of(timed: Reply, answer: Reply) -> Reply:

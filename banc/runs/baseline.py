@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from banc.options import ReportOptions
+from banc.runs.columns import COLUMNS
 from banc.runs.folder import baseline_folders
-from banc.runs.results import COLUMNS, Run, read_run
+from banc.runs.results import Run, read_run
 from banc.stats import summarize
 
 _FIGURES = ["accuracy", "latency_median_s", "questions"]

@@ -14,7 +14,7 @@ FLOOR = 0.1  # a model that scores no more is never recommended
 NOTICED_S, NOTICED_SHARE = 0.1, 0.1  # a wait must be shorter by both for anyone to notice
 NEARLY_AS_GOOD = 0.1  # a gap up to this, or up to the margin once proven, leaves a rival worth a thought
 
-Ground = Literal["alone", "proven", "observed", "shared", "open", "equal", "steadier", "cheaper", "faster"]
+Ground = Literal["alone", "unpaired", "proven", "observed", "shared", "open", "equal", "steadier", "cheaper", "faster"]
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,18 @@ def _best(within: list[Candidate], by_question: pd.DataFrame, waits_s: pd.DataFr
     if not unbeaten:
         return Choice(leader, "proven", rivals[0], p_values)
     rival = unbeaten[0]
+    if not pairs[rival.name].questions:
+        return Choice(leader, "unpaired", rival, p_values)
     if has_same_score(leader, rival):
         return Choice(leader, _tie_break(leader, rival, waits_s), rival, p_values)
     return Choice(leader, "observed" if pairs[rival.name].difference > 0 else "open", rival, p_values)
 
 
 def _cheapest_then_fastest(leader: Candidate, as_good: list[Candidate], waits_s: pd.DataFrame) -> Candidate:
-    """Gives the leader, unless a model that is as good is cheaper or clearly faster."""
+    """Gives the leader, unless a model that is as good is cheaper or clearly faster.
+
+    Of two cheaper models at one price, the first of the ranking wins, unless the other is clearly faster than it.
+    """
     if not all(model.is_unsteady for model in [leader, *as_good]):
         as_good = [model for model in as_good if not model.is_unsteady]
     models = [leader, *as_good]

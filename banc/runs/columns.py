@@ -12,6 +12,10 @@ COLUMNS = [
     *("alone", "cost_estimated", "name", "prompt", "contender", "case", "version"),
     *("abstained", "picked", "timed", "imported", "retried", "lasting_error", "sampled", "preselected"),
 ]
+FLAGS = [  # never missing
+    *("doubtful", "reviewed", "judged", "alone", "cost_estimated", "abstained", "imported"),
+    *("timed", "sampled", "preselected", "retried", "lasting_error"),
+]
 MESSAGE_COLUMNS = ["reason", "automatic_reason", "departures"]  # a report can translate them
 _TAKEN = frozenset(COLUMNS)
 

@@ -12,6 +12,7 @@ from banc.message import as_text
 from banc.options import ReportOptions
 from banc.runs.baseline import Baseline, compare_with_baseline, figures_by_model
 from banc.runs.choice import Choice, choose, head_to_head
+from banc.runs.columns import FLAGS
 from banc.runs.judge_check import JudgeCheck, check_judge
 from banc.runs.ranking import Candidate, rank, within_limits
 from banc.runs.report_checks import check_report
@@ -19,10 +20,6 @@ from banc.runs.results import Run
 from banc.stats import each_row
 
 LIMITS = ("min_accuracy", "max_latency_s", "max_p95_s", "max_cost")
-_FLAGS = [
-    *("doubtful", "reviewed", "judged", "abstained", "imported", "retried", "lasting_error"),
-    *("alone", "sampled", "preselected", "timed"),
-]
 
 
 @dataclass(frozen=True)
@@ -115,7 +112,7 @@ def _wanted_rows(run: Run, df: pd.DataFrame, options: ReportOptions) -> pd.DataF
         raise BancError(" ".join([f"There is no answer of {', '.join(options.models)} to report on.", *causes]))
     groups = df[options.by].convert_dtypes().astype(object).map(as_text, na_action="ignore").fillna("").astype(str)
     # A row that the analyst made herself may leave them empty.
-    flags = {name: df[name].astype("boolean").fillna(False).astype(bool) for name in _FLAGS if name in df}
+    flags = {name: df[name].astype("boolean").fillna(False).astype(bool) for name in FLAGS if name in df}
     return df.assign(group=groups, ok=df["ok"].astype("boolean"), **flags).reset_index(drop=True)
 
 
@@ -213,14 +210,16 @@ def _doubts_change(
     chosen = choice.chosen.name if choice else None
     if rows["model"].nunique() > 1:
         of_chosen = set(_answer_keys(doubts[doubts["model"] == chosen]))
-        settled = _settled(rows, {key: key not in of_chosen for key in _answer_keys(doubts)})
+        all_right, its_own_wrong = dict.fromkeys(_answer_keys(doubts), True), dict.fromkeys(of_chosen, False)
+        settled = _settled(rows, all_right | its_own_wrong)
         _ranking, candidates = rank(run, settled)
         other = choose(within_limits(candidates, options), settled, options.margin)
         if (other.chosen.name if other else None) != chosen:
             return "choice"
 
     has_failed = _failed_gate(run, rows, baseline, options) is not None
-    marks = dict.fromkeys(_answer_keys(doubts), has_failed)  # all right may mend a gate, and all wrong may fail one
+    is_marked_right = has_failed  # all right may mend a gate, and all wrong may fail one
+    marks = dict.fromkeys(_answer_keys(doubts), is_marked_right)
     settled = _settled(rows, marks)
     if baseline and options.max_drop is not None:
         baseline = replace(baseline, by_model=figures_by_model(_settled(baseline.before, marks), settled))

@@ -25,7 +25,7 @@ class QuestionSet:
     questions: list[Question]
     file: Path | None  # that they came from
     table: str | None  # its name in banc.toml
-    is_whole_file: bool  # as the file is now: not a part of it, and not a run's copy
+    is_whole_file: bool = False  # as the file is now: not a part of it, and not a run's copy
     is_copy: bool = False
     is_imposed: bool = False  # she named them to grade against, so they also count for rows measured from Python
 
@@ -38,12 +38,16 @@ class _Link(NamedTuple):
     is_followed: bool
     banc: str | None  # the version that measured it
 
+    def names(self, file: Path | None, table: str | None) -> bool:
+        """A table of banc.toml stays the same when it is given another file."""
+        return self.table == table and (table is not None or self.file == file)
+
 
 def read_questions(project: Project, source: Any) -> QuestionSet:
     questions = load_questions(source, project=project)
     file, table = questions[0].source, questions[0].table
     if isinstance(source, str | os.PathLike | None):
-        return QuestionSet(questions, file, table, True)
+        return QuestionSet(questions, file, table, is_whole_file=True)
     try:
         is_whole_file = file is not None and reload_questions(project, file, table) == questions
     except BancError:  # they were made from it in Python
@@ -92,30 +96,31 @@ def shared_questions(project: Project, folder: Path, *, as_measured: bool = Fals
     last_used = [] if as_measured else read_copy(folder, AS_LAST_USED, file)
     measured = read_copy(folder, AS_MEASURED, file) if is_followed else []
     if not measured:
-        return QuestionSet(last_used, None, None, False, is_copy=True, is_imposed=True) if last_used else None
+        return QuestionSet(last_used, None, None, is_copy=True, is_imposed=True) if last_used else None
     if file and file.is_file() and not as_measured and (not table or table in project.setting("questions")):
         try:
             questions = reload_questions(project, file, table)
             if {each.question for each in questions} & {each.question for each in measured}:
-                return QuestionSet(questions, file, table, True)
+                return QuestionSet(questions, file, table, is_whole_file=True)
         except BancError as error:
             has_lost_a_base = any(each.database and not (file.parent / str(each.base)).exists() for each in measured)
             if measured_by == VERSION and not has_lost_a_base:
                 raise
             print(error)  # the run still opens, though its database is gone or an earlier version took this file
-    return QuestionSet(last_used or measured, file, table, False, is_copy=True)
+    return QuestionSet(last_used or measured, file, table, is_copy=True)
 
 
 def refuse_other_questions(project: Project, folder: Path, asked: QuestionSet, fix: str) -> None:
     """Refuses to mix a file with questions from elsewhere, unless one question is in both."""
-    file, table, is_followed, _banc = _link(folder)
-    is_same_file = is_followed and table == asked.table and (table or file == asked.file)
+    link = _link(folder)
+    file, table, is_followed, _banc = link
+    is_same_file = is_followed and link.names(asked.file, asked.table)
     are_both_from_python = not is_followed and not asked.is_whole_file
     if not (is_same_file or are_both_from_python or _holds_one_of(folder, asked.questions)):
-        theirs, ours = (project.shown(path) if path else "a list" for path in (asked.file, file))
+        given, measured = (project.shown(path) if path else "the table given" for path in (asked.file, file))
         raise BancError(
-            f"{asked.table or theirs} shares no question with the run {project.shown(folder)}, "
-            f"which was measured on {table or ours}. {fix}"
+            f"{asked.table or given} shares no question with the run {project.shown(folder)}, "
+            f"which was measured on {table or measured}. {fix}"
         )
 
 
@@ -137,12 +142,12 @@ def keep_as_measured(project: Project, folder: Path, asked: QuestionSet, are_col
     return write_copy(folder, asked.questions)
 
 
-def keep_as_last_used(folder: Path, used: QuestionSet, are_columns_read: bool) -> None:
+def keep_as_last_used(folder: Path, used: QuestionSet, are_columns_read: bool, by: str) -> None:
     """Stores the questions as they are graded now, so that the folder gives the same scores wherever it is sent."""
     with locked(folder, "questions"):
         before = read_copy(folder, AS_LAST_USED) or read_copy(folder, AS_MEASURED)
         held = {name for question in before for name in question.columns}  # a report removes nothing
-        questions = _without_unused_columns(used, are_columns_read, held)
+        questions = _without_unused_columns(used, are_columns_read, held | {by})
         if questions != before:
             write_copy(folder, questions, AS_LAST_USED)
 
@@ -199,9 +204,7 @@ def _folders_of(project: Project, file: Path, table: str | None) -> tuple[list[P
     longer = full.replace("/", "-").replace(".", "-")
     names = table or file.stem, longer, f"{longer}-{digest(table or file)[:6]}"
     usual = [project.resolve("results") / name for name in names]
-    links = {folder: _link(folder) for folder in usual}
-    own = (folder for folder, link in links.items() if link.table == table and (table or link.file == file))
-    return usual, next(own, None)
+    return usual, next((folder for folder in usual if _link(folder).names(file, table)), None)
 
 
 def _link(folder: Path) -> _Link:

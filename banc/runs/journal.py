@@ -51,6 +51,7 @@ class Journal:
     """All that one model at one address was asked under one name, in any wording and with any settings."""
 
     answers: dict[Slot, Answer] = field(default_factory=dict)
+    calls: list[Answer] = field(default_factory=list)  # all its answers, with those that a later one replaced
     warm_ups: list[Answer] = field(default_factory=list)
     samples: list[tuple[datetime, Sample]] = field(default_factory=list)
     forgotten_at: dict[str | None, datetime] = field(default_factory=dict)  # by wording
@@ -70,6 +71,7 @@ class Journal:
             if kind == "warm-up":
                 self.warm_ups.append(answer)
             elif _was_sent(answer.reply):
+                self.calls.append(answer)
                 slot = record["key"], int(record["repeat"])
                 self.answers[slot] = max(answer, self.answers.get(slot, answer), key=_rank)
         self._add_measure(Measure(contender, at, int(record["repeats"]), _fault(record), kind != "stop"))
@@ -131,8 +133,9 @@ def read_journals(folder: Path, kind: str = ANSWERS) -> Journals:
     entries: list[Entry] = []
     for path in journal_files(folder, kind):
         for number, record in upgraded(read_lines(path)):
-            record = record or {}
             try:
+                if record is None:
+                    raise ValueError("unreadable")
                 if record["contender"] != settings:
                     contender, settings = Contender(**record["contender"], target=None), record["contender"]
                 journals.of(contender).add(record, contender)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any, NamedTuple, Self
 
 from banc.calls.cost import Price, repriced
@@ -65,8 +66,8 @@ class Judge:
 
     def request(self, question: Question, answer: str) -> Request:
         """Gives the request that judges an answer. Its fence bears the answer's digest, so none can close it."""
-        criteria, speakers = rubric(question), ("Utilisateur", "Assistant")
-        turns = "".join(f"{speakers[turn % 2]} : {text}\n" for turn, text in enumerate(question.historique or []))
+        criteria, speakers = rubric(question), cycle(["Utilisateur", "Assistant"])
+        turns = "".join(f"{next(speakers)} : {text}\n" for text in question.historique or [])
         text = _PROMPT.format(
             history=turns and f"Début de la conversation :\n{turns}\n",
             question=question.question,
@@ -150,15 +151,24 @@ def _is_whole(judgement: Answer) -> bool:
     return judgement.reply.is_answer and judgement.reply.finish_reason != "time limit"
 
 
-def _read_verdict(text: str, criteria: list[str]) -> Verdict | None:
-    """Reads the judge's reply: one object, with a true or false for each criterion. Gives None for any other."""
+def holds_a_verdict(text: str) -> bool:
+    return bool(_opinions(text))
+
+
+def _opinions(text: str) -> list[dict[str, Any]]:
+    """Reads the judge's reply: one object, with a true or false for each criterion. Gives nothing for any other."""
     try:
-        opinions = json.loads(text[text.index("{") : text.rindex("}") + 1])["criteria"]
-        marks = [opinion["ok"] for opinion in opinions]
+        opinions = list(json.loads(text[text.index("{") : text.rindex("}") + 1])["criteria"])
+        return opinions if all(isinstance(opinion["ok"], bool) for opinion in opinions) else []
     except (ValueError, LookupError, TypeError, RecursionError):
+        return []
+
+
+def _read_verdict(text: str, criteria: list[str]) -> Verdict | None:
+    opinions = _opinions(text)
+    if len(opinions) != len(criteria):
         return None
-    if len(marks) != len(criteria) or not all(isinstance(mark, bool) for mark in marks):
-        return None
+    marks = [opinion["ok"] for opinion in opinions]
     failures = [
         _("The judge failed criterion {number}: {reason}", number=number, reason=_printable(opinion.get("reason", "")))
         for number, opinion in enumerate(opinions, 1)

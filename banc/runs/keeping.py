@@ -15,10 +15,10 @@ from banc.runs.rows import Row
 from banc.runs.verdicts import answer_text
 
 
-def keep_used(project: Project, folder: Path, shared: QuestionSet | None, rows: list[Row]) -> None:
-    """Stores the questions, the prices and the reviews that the scores of these rows now come from."""
+def keep_used(project: Project, folder: Path, shared: QuestionSet | None, rows: list[Row], by: str = "") -> None:
+    """Stores the questions, with her column `by`, and the prices and reviews that these rows' figures come from."""
     if shared and not shared.is_copy and any(row.has_answered for row in rows):
-        keep_as_last_used(folder, shared, any(row.contender.by_id for row in rows))
+        keep_as_last_used(folder, shared, any(row.contender.by_id for row in rows), by)
     judge = counting_judge(read_journals(folder, JUDGEMENTS))
     Prices(project, folder).keep([*(row.contender for row in rows), *([judge.contender] if judge else [])])
     reviews, _damaged = read_reviews(project, [question for row in rows for question in row.questions], folder)
@@ -30,6 +30,6 @@ def keep_used(project: Project, folder: Path, shared: QuestionSet | None, rows: 
 
 def keep_report(run: Run, options: ReportOptions) -> None:
     """Stores what a report was made from, and its options."""
-    keep_used(run.project, run.folder, run.shared, list(run.contenders.values()))
+    keep_used(run.project, run.folder, run.shared, list(run.contenders.values()), options.by)
     remember_baseline(run.project, run.folder, options)
     remember(run.folder, options)

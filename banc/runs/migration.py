@@ -113,6 +113,11 @@ def _format_1_changes(record: Record) -> Record | None:
 # Format 2, of 0.2.0 and 0.3.0
 
 
+def copy_name(contender: Contender, follows_a_file: bool) -> str | None:
+    """Names the copy of a row's own questions. In a run from Python, all rows had the one that is now the file's."""
+    return contender.questions or (None if follows_a_file else "questions")
+
+
 def _upgrade_format_2(record: Record) -> None:
     contender, reply = record["contender"], record.get("reply", {})
     if contender.pop("inherits", None):

@@ -122,23 +122,29 @@ def _with_given_price(contender: Contender, options: MeasureOptions) -> Contende
 
 def planned(job: Job, journals: Journals) -> tuple[Job, Plan]:
     """Gives the job as it goes on from the earlier measures of its model, and what it has left to ask."""
-    job = replace(job, contender=resumed(job.contender, journals))
-    contender, of_its_model = job.contender, journals.of_its_model(job.contender)
-    for measure in journals.of(contender).measures:
-        if measure.has_started and replace(measure.contender, served=None).key == contender.key:
-            job = job.with_settings(served=measure.contender.served)
-            return job, plan_calls(job, journals)
-    stored = [answer for journal in of_its_model for answer in (*journal.answers.values(), *journal.warm_ups)]
-    of_other_names = [answer for answer in stored if answer.contender.key == contender.key]
+    contender, of_its_model = resumed(job.contender, journals), journals.of_its_model(job.contender)
+    own = [measure.contender for measure in journals.of(contender).measures if measure.has_started]
+    same_settings = [earlier for earlier in own if replace(earlier, served=None).key == contender.key]
+    if same_settings:  # the name goes on with the model that the server gave it last time
+        contender = replace(contender, served=same_settings[0].served)
+    job = replace(job, contender=contender)
     plan = plan_calls(job, journals)
-    plan.served_as = plan.served_as or _served_as(of_other_names, of_its_model)
-    plan.is_new_name = bool(of_other_names) and contender.is_server
+    if not same_settings:  # a warm-up must show that what other names got came from this model
+        stored = [answer for journal in of_its_model for answer in (*journal.answers.values(), *journal.warm_ups)]
+        of_other_names = [answer for answer in stored if answer.contender.key == contender.key]
+        plan.served_as = plan.served_as or _served_as(of_other_names, of_its_model)
+        plan.is_new_name = bool(of_other_names) and contender.is_server
     return job, plan
 
 
 def resumed(contender: Contender, journals: Journals) -> Contender:
-    measures = (measure for journal in journals.of_its_model(contender) for measure in journal.measures)
-    return as_heir(contender, (measure.contender for measure in measures if measure.has_started))
+    """Gives the contender with what it keeps from its model's earlier measures, such as the last stated price."""
+    measures = [measure for journal in journals.of_its_model(contender) for measure in journal.measures]
+    earlier = [measure.contender for measure in sorted(measures, key=lambda each: each.at) if measure.has_started]
+    prices = [each.price for each in earlier if each.price and each.model == contender.model]
+    if prices and not contender.price:
+        contender = replace(contender, price=prices[-1])
+    return as_heir(contender, earlier)
 
 
 def plan_calls(job: Job, journals: Journals) -> Plan:

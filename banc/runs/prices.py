@@ -31,7 +31,7 @@ class Prices:
     def keep(self, contenders: Iterable[Contender]) -> None:
         with locked(self.folder, "prices"):
             before = self._stored()
-            used = {_key(each): self.of(each) for each in contenders if not each.is_price_given}
+            used = {_key(each): self.of(each) for each in contenders}
             after = before | {key: price for key, price in used.items() if price}
             if after != before:
                 write_whole(self.folder / _FILE_NAME, json.dumps(after, indent=1) + "\n")
@@ -44,4 +44,4 @@ class Prices:
 
 
 def _key(contender: Contender) -> str:
-    return digest(contender.entry, contender.address, contender.model)[:12]
+    return digest(contender.name, contender.entry, contender.address, contender.model)[:12]

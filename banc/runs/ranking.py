@@ -151,7 +151,7 @@ def _in_order(candidates: list[Candidate]) -> list[Candidate]:
 
     def place(model: Candidate) -> tuple[bool, int, bool, float, str]:
         tied_places = [
-            place for place, other in enumerate(candidates) if other is model or has_same_score(model, other)
+            index for index, other in enumerate(candidates) if other is model or has_same_score(model, other)
         ]
         wait_s = min(other.wait_s for other in candidates if other is model or shares_a_cache(model, other))
         if math.isnan(wait_s):

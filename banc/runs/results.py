@@ -12,8 +12,6 @@ from banc.garbage import collector_paused
 from banc.message import _
 from banc.project import Project
 from banc.question import Question
-from banc.runs.columns import COLUMNS as COLUMNS
-from banc.runs.columns import MESSAGE_COLUMNS as MESSAGE_COLUMNS
 from banc.runs.copies import COPIES
 from banc.runs.folder import QuestionSet, existing_run, read_questions, refuse_other_questions, shared_questions
 from banc.runs.journal import JUDGEMENTS, Journals, read_journals
@@ -54,8 +52,8 @@ class Run:
     def questions(self) -> list[Question]:
         """Each id once in each named wording. Where rows differ, the first row's question stands for all."""
         found: dict[object, Question] = {}
-        for questions in {id(row.all_wordings): row.all_wordings for row in self.contenders.values()}.values():
-            for question in questions:
+        for row in self.contenders.values():
+            for question in row.all_wordings:
                 found.setdefault((question.prompt, question.id), question)
         return list(found.values())
 

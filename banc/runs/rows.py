@@ -20,10 +20,11 @@ from banc.files import PathLike, digest
 from banc.message import _
 from banc.project import Project, find_project
 from banc.question import Question
-from banc.runs.copies import AS_MEASURED, read_copy
+from banc.runs.copies import read_copy
 from banc.runs.corrections import with_corrections
 from banc.runs.folder import QuestionSet, existing_run, shared_questions
 from banc.runs.journal import NEVER, Answer, Journal, Journals, Measure, Writer, read_journals, writing
+from banc.runs.migration import copy_name
 from banc.runs.sample import Sample, draw_sample, population
 
 
@@ -130,28 +131,39 @@ def run_rows(folder: Path, journals: Journals, shared: QuestionSet | None) -> di
     """Gives the rows by id. `shared` are the questions of the run's file, if it has one."""
     measures = _without_old_code([measure for measure in standing_measures(journals) if _has_begun(journals, measure)])
     own = _own_questions(folder, measures, shared)
-    wordings_by_name = defaultdict(set)
+    candidates = defaultdict(list)  # for each row, from the latest measure
     for measure in measures:
-        wordings_by_name[measure.contender.name, measure.contender.address].add(measure.contender.prompt)
-
-    candidates = defaultdict(list)
-    for measure in measures:
-        contender, journal = measure.contender, journals.of(measure.contender)
-        for questions in _question_lists(contender, own, shared):
-            offered = wordings(questions)
-            # A model whose wordings are all gone has yet to be asked the new ones.
-            has_lost_them_all = wordings_by_name[contender.name, contender.address].isdisjoint(offered)
-            for prompt in offered:
-                is_forgotten = journal.forgotten_at.get(prompt, NEVER) > measure.at
-                if (prompt == contender.prompt or has_lost_them_all) and not is_forgotten:
-                    row = Row(replace(contender, prompt=prompt), journal, questions, measure.repeats, measure.stop)
-                    candidates[row.id].append(row)
-
-    rows = [next((row for row in tried if row.has_answered), tried[0]) for tried in candidates.values()]
+        for questions in _question_lists(measure.contender, own, shared):
+            for row in _rows_of(measure, journals, questions, measures):
+                candidates[row.id].append(row)
+    rows = [_first_that_answered(tried) for tried in candidates.values()]
     for row in rows:
         row.name = name_among(row.contender, (each.contender for each in rows))
     rows.sort(key=lambda row: (row.name, wordings(row.all_wordings).index(row.contender.prompt)))
     return {row.id: row for row in rows}
+
+
+def _rows_of(measure: Measure, journals: Journals, questions: list[Question], measures: list[Measure]) -> list[Row]:
+    """Gives the row of a measure's wording. A name whose wordings are all gone gets the new ones in their place."""
+    contender, journal, offered = measure.contender, journals.of(measure.contender), wordings(questions)
+    rows = [
+        Row(replace(contender, prompt=prompt), journal, questions, measure.repeats, measure.stop)
+        for prompt in offered
+        if measure.at > journal.forgotten_at.get(prompt, NEVER)
+    ]
+    namesakes = [each.contender for each in measures if _name_at(each.contender) == _name_at(contender)]
+    if any(each.prompt in offered for each in namesakes):
+        return [row for row in rows if row.contender.prompt == contender.prompt]
+    return [row for row in rows if row.has_answered] or rows  # its wording may only have been given a name
+
+
+def _first_that_answered(rows: list[Row]) -> Row:
+    """A measure that got no answer takes no score away."""
+    return next((row for row in rows if row.has_answered), rows[0])
+
+
+def _name_at(contender: Contender) -> tuple[str, str]:
+    return contender.name, contender.address
 
 
 def wordings(questions: list[Question]) -> list[str | None]:
@@ -190,23 +202,21 @@ def _without_old_code(measures: list[Measure]) -> list[Measure]:
 
 def _own_questions(folder: Path, measures: list[Measure], shared: QuestionSet | None) -> dict[str, list[Question]]:
     """Gives the questions that came from Python, by the name of their copy, with the latest expected answers."""
-    names = [_copy_name(measure.contender, shared) for measure in measures]
+    follows_a_file = shared is not None and not shared.is_imposed
+    names = [copy_name(measure.contender, follows_a_file) for measure in measures]
     copies = {name: read_copy(folder, name) for name in dict.fromkeys(names) if name}
+    if not copies:
+        return {}
     latest_first = [shared.questions, *copies.values()] if shared else list(copies.values())
     return dict(zip(copies, with_corrections(list(copies.values()), latest_first), strict=True))
-
-
-def _copy_name(contender: Contender, shared: QuestionSet | None) -> str | None:
-    """Before format 3, all the rows of a run from Python had the copy that is now a file's."""
-    follows_a_file = shared is not None and not shared.is_imposed
-    return contender.questions or (None if follows_a_file else AS_MEASURED)
 
 
 def _question_lists(
     contender: Contender, own: dict[str, list[Question]], shared: QuestionSet | None
 ) -> Iterator[list[Question]]:
-    """Gives the questions that a measure may be shown on. It takes the first that it has answered."""
-    its_own = own.get(contender.questions or "") or (own.get(AS_MEASURED) if not shared else None)
+    """Gives the questions that a measure may be shown on: those that she imposes, then its own or else the file's."""
+    name = copy_name(contender, follows_a_file=shared is not None)
+    its_own = own[name] if name else None
     if shared and (shared.is_imposed or not its_own):
         yield shared.questions
     if its_own:
@@ -227,10 +237,10 @@ def name_among(contender: Contender, others: Iterable[Contender]) -> str:
 def silent_models(journals: Journals, rows: list[Row]) -> dict[str, str]:
     """Gives, by name, why each model that was tried and never got going did not answer."""
     measures = standing_measures(journals)
-    begun = {(each.contender.name, each.contender.address) for each in measures if _has_begun(journals, each)}
+    begun = {_name_at(each.contender) for each in measures if _has_begun(journals, each)}
     silent: dict[str, str] = {}
     for measure in measures:
-        if (measure.contender.name, measure.contender.address) not in begun:
+        if _name_at(measure.contender) not in begun:
             name = name_among(measure.contender, (row.contender for row in rows))
             silent.setdefault(name, measure.stop.message if measure.stop else _("Not asked yet."))
     return silent
@@ -254,20 +264,18 @@ def forget(name: str, folder: PathLike | None = None, *, project: PathLike | Non
     found = find_project(project)
     path = existing_run(found, folder)
     journals = read_journals(path)
-    rows = list(run_rows(path, journals, shared_questions(found, path)).values())
+    rows = run_rows(path, journals, shared_questions(found, path)).values()
     shown = [row.contender for row in rows]
-    tried = [measure.contender for measure in standing_measures(journals)]
-    if name in {row.label for row in rows if row.wording}:
-        forgotten = [row.contender for row in rows if row.label == name]
-        forgotten += [each for each in tried if f"{name_among(each, shown)} · {each.prompt}" == name]
-    else:
-        names = {name_among(each, shown) for each in tried}
-        if name not in names and name not in {each.name for each in tried}:
-            held = ", ".join(sorted(names | {row.label for row in rows})) or "no row"
-            raise BancError(f"{name!r} is not in the run {found.shown(path)}, which holds {held}.")
-        forgotten = [each for each in tried if name_among(each, shown) == name]
-        forgotten = forgotten or [each for each in tried if each.name == name]
-    for contender in forgotten:
+    called = defaultdict(list)  # the contenders that each name stands for, with or without a server and a wording
+    for contender in [*shown, *(measure.contender for measure in standing_measures(journals))]:
+        full_name = name_among(contender, shown)
+        label = f"{full_name} · {contender.prompt}" if contender.prompt else full_name
+        for each in {contender.name, full_name, label}:
+            called[each].append(contender)
+    if name not in called:
+        held = ", ".join(sorted(called)) or "no row"
+        raise BancError(f"{name!r} is not in the run {found.shown(path)}, which holds {held}.")
+    for contender in called[name]:
         with writing(path, contender) as append:
             Writer(append, Journal(), [contender]).note("forget")
     print(f"{name} is out of {found.shown(path)}. Its answers stay stored. Write the report again to leave it out.")

@@ -7,12 +7,12 @@ import pandas as pd
 from banc.calls import protocol
 from banc.calls.cost import Price, repriced
 from banc.calls.keys import known_keys
-from banc.calls.reply import Reply
+from banc.calls.reply import Fault, Reply
 from banc.calls.request import Contender, Request
 from banc.message import joined
 from banc.project import Project
 from banc.question import Question
-from banc.runs.columns import MEASURES, MESSAGE_COLUMNS, TIMINGS, own_name, result_columns
+from banc.runs.columns import FLAGS, MEASURES, MESSAGE_COLUMNS, TIMINGS, own_name, result_columns
 from banc.runs.jsonl import Record
 from banc.runs.judging import Judge
 from banc.runs.prices import Prices
@@ -20,13 +20,9 @@ from banc.runs.rows import Row
 from banc.runs.verdicts import Cases, answer_text, verdict_columns
 from banc.stats import timed
 
-_FLAGS = [
-    *("doubtful", "reviewed", "judged", "alone", "cost_estimated", "abstained", "imported"),
-    *("timed", "sampled", "preselected", "retried", "lasting_error"),
-]
 _DTYPES = (
     dict.fromkeys(("ok", "found", "format_ok", "automatic_ok"), "boolean")
-    | dict.fromkeys(_FLAGS, "bool")
+    | dict.fromkeys(FLAGS, "bool")
     | dict.fromkeys(MEASURES, "float64")
 )
 _CUTS = {"time limit": "time", "size limit": "size", "loop": "loop", "budget": "budget"}
@@ -81,7 +77,8 @@ class Grader:
 
 def results_table(rows: list[Row], grader: Grader, prices: Prices) -> pd.DataFrame:
     table = grader.table([line for row in rows for line in _lines(row, grader, prices.of(row.contender))])
-    table["timed"] &= table.index.isin(timed(table.drop(columns="timed")).index)
+    usable = timed(table.drop(columns="timed"))  # no failure, refusal or empty reply, and each case once
+    table["timed"] = table["sampled"] & table.index.isin(usable.index)
     return table
 
 
@@ -91,13 +88,13 @@ def _lines(row: Row, grader: Grader, price: Price) -> Iterator[Record]:
     sampled = set(sample.timed if sample else (request.key for request in row.requests))
     preselected = sampled.union(sample.extra if sample else [])
     # A part of the sample would not stand for all the questions.
-    is_timed = all(answer.reply.alone for answer in map(row.journal.answer, sampled) if answer)
+    is_whole = all(answer.reply.alone for answer in map(row.journal.answer, sampled) if answer)
     for repeat, request, answer in row.slots:
         reply = repriced(request, answer.reply, price) if answer else None
         line = grader.line(contender, request, reply)
         is_sampled = repeat == 1 and request.key in sampled
         line.update(about, repeat=repeat, imported=contender.is_imported, sampled=is_sampled)
-        line.update(timed=is_sampled and is_timed, preselected=repeat == 1 and is_timed and request.key in preselected)
+        line["preselected"] = repeat == 1 and is_whole and request.key in preselected
         if answer and reply and reply.status != "error":
             line["measured_at"] = answer.at
             # An empty reply is always asked twice, so that says nothing more of it.
@@ -107,11 +104,15 @@ def _lines(row: Row, grader: Grader, price: Price) -> Iterator[Record]:
         yield line
 
 
+def _is_lasting(fault: Fault) -> bool:
+    """Whether the model cannot take this very question. One that is rejected has followed a warm-up that was not."""
+    return fault.code == "rejected" or (fault.kind == "question" and fault.code not in ("raised", "crashed"))
+
+
 def _reply_columns(contender: Contender, reply: Reply) -> Record:
     columns = vars(reply) | {"answer": answer_text(reply)}
     if reply.status == "error":
-        is_lasting = bool(reply.fault and reply.fault.kind == "question" and reply.fault.code != "raised")
-        return columns | dict.fromkeys(MEASURES) | {"lasting_error": is_lasting}
+        return columns | dict.fromkeys(MEASURES) | {"lasting_error": bool(reply.fault and _is_lasting(reply.fault))}
     if reply.status == "truncated":
         has_own_cap = contender.max_tokens or any(name.startswith("max_") for name in contender.extra)
         columns["cut_by"] = _CUTS.get(reply.finish_reason or "", "max_tokens" if has_own_cap else "server")

@@ -1,9 +1,11 @@
 """Jobs take turns on a server, so that none is timed while another keeps it busy. Her computer is one server."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from ipaddress import ip_address
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from platformdirs import user_state_path
@@ -44,7 +46,7 @@ def turn(contender: Contender) -> Iterator[None]:
     if server is None:
         yield
         return
-    folder = user_state_path("banc", appauthor=False)
+    folder = _locks_folder()
     name = file_stem(server, MACHINE if server == THIS_COMPUTER else "")  # machines may share a home folder
     holder = folder / f"{name}.txt"
 
@@ -58,17 +60,25 @@ def turn(contender: Contender) -> Iterator[None]:
         yield
 
 
+def _locks_folder() -> Path:
+    """Gives a folder that all this user's jobs see. A scheduler's container may have no home to write in."""
+    try:
+        return user_state_path("banc", appauthor=False, ensure_exists=True)
+    except OSError:
+        return Path(tempfile.gettempdir(), "banc-turns")
+
+
 def mark_crowded(journals: list[Journal]) -> None:
     """Clears `alone` where two models of a run were at one server at once, as when two computers took no turns."""
     calls = defaultdict(list)
-    for journal in journals:
-        servers: dict[str | None, object] = {}
-        for answer in journal.answers.values():
-            if answer.machine not in servers:
-                servers[answer.machine] = _server_as_reached(answer)
-            if servers[answer.machine] and answer.reply.latency_s:
+    for journal in (each for each in journals if each.calls):
+        contender = journal.calls[0].contender
+        server, port = _shared_server(contender), urlsplit(contender.address).port
+        for answer in journal.calls:
+            if server and answer.machine and answer.reply.latency_s:
+                host = answer.machine if server == THIS_COMPUTER else server
                 end = answer.at.timestamp()
-                calls[servers[answer.machine]].append((end - answer.reply.latency_s, end, answer))
+                calls[host, port].append((end - answer.reply.latency_s, end, answer))
     for at_one_server in calls.values():
         in_flight: list[tuple[float, Answer]] = []
         for start, end, answer in sorted(at_one_server, key=lambda call: call[0]):
@@ -77,11 +87,3 @@ def mark_crowded(journals: list[Journal]) -> None:
                 if other.contender.entry != answer.contender.entry:
                     answer.reply.alone = other.reply.alone = False
             in_flight.append((end, answer))
-
-
-def _server_as_reached(answer: Answer) -> object:
-    """Names the very server that gave an answer, port included, or gives None where sharing changes nothing."""
-    server = _shared_server(answer.contender)
-    if server is None or not answer.machine:
-        return None
-    return answer.machine if server == THIS_COMPUTER else server, urlsplit(answer.contender.address).port

@@ -2,7 +2,6 @@
 
 import pytest
 
-from banc.calls.reply import Reply
 from banc.calls.request import SYSTEM, WARM_UP
 from banc.question import Image
 from tests.calls.calling import ask, find_contender, send, send_cured, toml
@@ -182,7 +181,6 @@ def test_a_cure_is_no_departure_when_its_call_fails(server):
     ]
     reply, attempts = send_cured(find_contender("m", server.url), tools=TOOLS)
     assert (reply.status, reply.departures, attempts) == ("error", [], 2)
-    assert Reply("error", departures=["no_reasoning"]).departures == []  # as 0.2.0 stored it
 
 
 def test_history_images_and_tools_reach_the_server(server):

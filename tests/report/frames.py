@@ -8,7 +8,7 @@ import pandas as pd
 import banc.report
 from banc.options import ReportOptions
 from banc.project import Project
-from banc.runs.results import COLUMNS
+from banc.runs.columns import COLUMNS
 
 _STATUSES = {"1": "answered", "0": "answered", "?": "error", "-": "missing"}
 _FLAGS = ["doubtful", "reviewed", "judged", "cost_estimated", "abstained", "imported", "retried", "lasting_error"]

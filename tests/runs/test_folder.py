@@ -152,6 +152,14 @@ def test_her_unused_columns_reach_the_table_and_are_not_stored(measure):
     assert list(banc.load_results()["ok"]) == [False, False]
 
 
+def test_the_column_that_a_report_groups_by_travels_with_the_run(measure):
+    Path("cas.csv").write_text(CASES)
+    measure(questions="cas.csv")
+    keep_report(banc.open_run(), ReportOptions(by="IBAN"))
+    Path("cas.csv").unlink()
+    assert banc.open_run().decide(by="IBAN").status == 0
+
+
 @pytest.mark.parametrize("reader", ["function", "rule", "list"])
 def test_columns_that_the_scores_may_need_are_stored(measure, reader):
     Path("cas.csv").write_text(CASES)

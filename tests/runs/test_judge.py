@@ -195,10 +195,11 @@ def test_the_judge_settles_doubts_when_asked_and_her_review_replaces_both(measur
     assert banc.load_results().iloc[1][["ok", "automatic_ok", "reviewed"]].tolist() == [False, True, True]
 
 
-def test_a_doubt_that_the_judge_has_not_settled_stays(measure, server, doubts):
+def test_a_doubt_that_the_judge_has_not_settled_stays(measure, server, doubts, capsys):
     with pytest.raises(BancError, match="judge_doubts needs a judge"):
         measure(judge_doubts=True)
     measure()
     server.queue = ["Oui"]
     df = measure(judge="judge", judge_doubts=True, max_calls=1)
     assert df["doubtful"].tolist() == [False, True, True] and df["ok"].notna().all() and called(server) == ["judge"]
+    assert "1 could not be read" in capsys.readouterr().out

@@ -58,6 +58,24 @@ def test_another_task_on_the_same_cells_corrects_nothing(measure):
     assert scores() == {"somme": "10/10", "double": "0/10"}
 
 
+def test_a_key_that_is_left_out_or_another_column_on_the_same_text_corrects_nothing(measure):
+    near = CASES.assign(total=CASES["total"] + 1, rayon="A", autre=0)
+    tolerant = banc.load_questions(near, question=CLEAR, attendu="{{total}}", tolerance=2, categorie="{{rayon}}")
+    first = measure(questions=tolerant, name="a")
+    measure(questions=worded(CLEAR, near.tail(4)), name="b")
+    measure(questions=worded(CLEAR, near, "{{autre}}"), name="c", system="Réponds 0.")
+    assert banc.load_results().query("model == 'a'")[["ok", "categorie"]].equals(first[["ok", "categorie"]])
+
+
+def test_rows_that_share_no_id_are_not_compared(measure):
+    measure(questions=worded(CLEAR), name="v1")
+    measure(questions=worded("{{total}} ? " + CLEAR, CASES.head(9)), name="v2")
+    run = banc.open_run()
+    assert "shares no question's id with v2" in run.decide().text
+    with pytest.raises(banc.BancError, match="state the ids"):
+        banc.compare(run.df, "v1", "v2")
+
+
 def test_unrelated_lists_may_use_the_same_ids(measure):
     other = [each | {"id": f"q{place}"} for place, each in enumerate(sums(9)[6:], 1)]
     first, second = measure(questions=sums(3), name="a"), measure(questions=other, name="b")
@@ -75,6 +93,9 @@ def test_a_run_that_follows_a_file_says_who_was_not_asked_the_new_wording(measur
         measure(questions="cas", name=name)
     assert re.search(r"v1 has not been asked .* question\.v1 = ", capsys.readouterr().out)
     assert scores() == {"v1": "0/0", "v2": "10/10"} and "question.v2" in banc.open_run().warnings[0]
+    both = Path("banc.toml").read_text().replace("question =", f'question.v1 = "{VAGUE}"\nquestion.v2 =')
+    Path("banc.toml").write_text(both)
+    assert scores() == {"v1 · v1": "0/10", "v2 · v2": "10/10"}
 
 
 def test_questions_named_to_grade_against_correct_the_rows_of_other_wordings(measure):
@@ -152,6 +173,9 @@ def test_prices_given_as_options_win_over_banc_toml_for_good(measure, server):
     measure(input_price=1, output_price=10, currency="EUR", budget=1)
     assert banc.load_results().iloc[0][["cost", "currency"]].tolist() == [pytest.approx(200e-6), "EUR"]
     assert measure(output_price=0)["cost"][0] == pytest.approx(900e-6) and server.requests == []
+    for price in (100, 1):
+        measure("p", input_price=price, output_price=price, currency="EUR")
+    assert [measure("p")["cost"][0], measure("p", name="bis")["cost"][0]] == pytest.approx([110e-6] * 2)
     with pytest.raises(banc.BancError, match="A price needs"):
         measure("n", input_price=1)
 

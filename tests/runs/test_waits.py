@@ -77,9 +77,10 @@ def test_a_sample_that_was_not_alone_gives_no_wait_until_it_is_asked_for_its_tim
     df = banc.load_results()
     assert df["ok"].all() and df["sampled"].all() and not df["timed"].any()
     server.answer = lambda request: "0"
-    again = measure("a")
-    assert len(server.asked) == 10 and again["ok"].all() and again["timed"].all()
-    assert measure("a").equals(again) and server.requests == []
+    for model in "ab":
+        again = measure(model)
+        assert len(server.asked) == 10 and again["ok"].all() and again["timed"].all()
+        assert measure(model).equals(again) and server.requests == []
 
 
 def test_jobs_take_turns_on_this_computer_whatever_their_folder(measure, server, capsys):
@@ -143,6 +144,19 @@ def test_retried_calls_are_marked_but_not_for_a_rate_limit(measure, server):
     df = measure()
     assert df["retried"].tolist() == [True, False, False, False]
     assert df["lasting_error"].tolist() == [False, False, True, False]
+
+
+def test_a_rerun_does_not_erase_the_failures_and_any_rejected_question_is_a_lasting_one(measure, server):
+    faults = {"font 1": failure(504, "x"), "font 2": failure(400, "Trop de jetons.")}
+    server.answer = lambda request: faults.get(request.text[8:14]) or solve(request)
+    assert measure()["lasting_error"].tolist() == [False, True, False, False]
+    server.answer = solve
+    assert measure()["retried"].tolist() == [True, False, False, False]
+
+
+def test_jobs_run_where_the_home_folder_cannot_be_written(measure, project, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(project / "questions.json/state"))
+    assert measure()["ok"].all()
 
 
 def test_one_rerun_asks_the_empty_replies_again(measure, server):
