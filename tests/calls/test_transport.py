@@ -23,6 +23,7 @@ from banc.garbage import collector_paused
 from tests import fake_server
 from tests.calls.calling import KEY, find_contender, send
 from tests.fake_server import DROP, FakeServer, Script, delta, failure, stream
+from tests.platforms import needs_certificates
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +33,8 @@ def no_network_settings(monkeypatch):
             monkeypatch.delenv(name)
 
 
-def test_threads_get_their_own_answers_and_share_the_connections(server):
+def test_threads_get_their_own_answers_and_share_the_connections(server, monkeypatch):
+    monkeypatch.setattr(transport, "_END_GRACE_S", 30)  # on a busy machine, a server would seem to linger
     together = threading.Barrier(200, timeout=30)
 
     def echo(request):
@@ -245,8 +247,8 @@ def relay(handler):
     handler.close_connection = True
 
 
-@pytest.mark.parametrize("proxy_has_tls", [False, True])
-@pytest.mark.parametrize("server_has_tls", [False, True])
+@pytest.mark.parametrize("proxy_has_tls", [False, pytest.param(True, marks=needs_certificates)])
+@pytest.mark.parametrize("server_has_tls", [False, pytest.param(True, marks=needs_certificates)])
 def test_a_proxy_gets_its_password_and_the_server_does_not(project, monkeypatch, proxy_has_tls, server_has_tls):
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
@@ -266,6 +268,7 @@ def test_a_proxy_gets_its_password_and_the_server_does_not(project, monkeypatch,
     assert [request.headers["Proxy-Authorization"] for request in server.requests] == [None] * 3 * server_has_tls
 
 
+@needs_certificates
 def test_a_company_certificate_is_trusted_once_named_in_dotenv(project):
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(tls)

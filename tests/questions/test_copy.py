@@ -7,6 +7,7 @@ import pytest
 from banc.errors import BancError
 from banc.questions.load import load_questions
 from banc.runs.copies import AS_LAST_USED, AS_MEASURED, copy_path, read_copy, write_copy
+from tests.platforms import needs_links
 from tests.questions.samples import pdf_bytes, printed, question, text_file
 
 RUN = Path("run")
@@ -69,6 +70,7 @@ def test_a_damaged_file_is_refused(questions, text):
         read_copy(RUN, AS_MEASURED)
 
 
+@needs_links
 def test_a_document_that_is_altered_or_stands_for_another_file_is_refused(questions):
     [stored] = COPY.parent.glob("*.txt")
     stored.unlink()

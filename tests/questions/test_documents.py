@@ -8,6 +8,7 @@ from PIL import Image
 
 from banc.questions.check import check_questions, extracted_text
 from banc.questions.load import load_questions
+from tests.platforms import needs_links
 from tests.questions.samples import docx_bytes, json_file, paragraphs, pdf_bytes, printed, question, refusal
 
 
@@ -47,9 +48,14 @@ def test_a_list_finds_documents_from_the_project_folder(folder, monkeypatch):
 
 
 def test_nothing_outside_the_folder_is_read(folder):
-    (folder / "link.txt").symlink_to(folder.parent / "outside.txt")
-    for name in ("../outside.txt", "link.txt", str(folder.parent / "outside.txt")):
+    for name in ("../outside.txt", str(folder.parent / "outside.txt")):
         assert "leads outside" in refusal(json_file(folder, [question(document=name)]))
+
+
+@needs_links
+def test_no_link_leads_outside_the_folder(folder):
+    (folder / "link.txt").symlink_to(folder.parent / "outside.txt")
+    assert "leads outside" in refusal(json_file(folder, [question(document="link.txt")]))
 
 
 @pytest.mark.parametrize(
