@@ -9,16 +9,31 @@ import banc
 from tests.helpers import ROOT, python, sums, write_questions
 from tests.recorded.render import lay_out_project
 
+MAY_DIFFER = """
+[today and versions]
+regex: Report written on .*
+replace: Report written
+
+[the classes of a table, of which pandas 2 writes fewer]
+regex: tex2jax_ignore mathjax_ignore
+replace: tex2jax_ignore
+
+[two spaces in a cell, which pandas 2 leaves as they are]
+regex: (&nbsp;| ){2}
+replace: __
+"""
+
 
 def nbval(*arguments):
-    done = python("-m", "pytest", "-p", "no:cacheprovider", "--nbval-current-env", *arguments)
+    Path("sanitize.cfg").write_text(MAY_DIFFER)
+    options = ["-p", "no:cacheprovider", "--nbval-current-env", "--nbval-sanitize-with", "sanitize.cfg"]
+    done = python("-m", "pytest", *options, *arguments)
     assert done.returncode == 0 and " passed" in done.stdout, done.stdout
 
 
 def test_the_report_prints_what_is_committed(project):
     lay_out_project()
-    Path("sanitize.cfg").write_text("[today and versions]\nregex: Report written on .*\nreplace: Report written\n")
-    nbval("--nbval", "--nbval-sanitize-with", "sanitize.cfg", "notebooks/report.ipynb")
+    nbval("--nbval", "notebooks/report.ipynb")
     committed = (ROOT / "notebooks/report.ipynb").read_text("utf-8")
     assert "The recommended model is" in committed and str(ROOT) not in committed
 
