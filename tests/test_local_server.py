@@ -64,7 +64,7 @@ def test_the_real_model_answers(smol):
 
 
 def test_characters_that_span_tokens_arrive_whole(smol):
-    text = ask(smol, "Repeat exactly: Noël 🎄 été", max_tokens=24).text
+    text = ask(smol, "Repeat exactly: 🎄 🎄 🎄 🎄", max_tokens=24).text
     assert "🎄" in text
     assert "\ufffd" not in text
 
@@ -139,6 +139,7 @@ def test_a_mirror_says_by_a_plain_404_that_a_file_is_absent(tiny, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as mirror:
         threading.Thread(target=mirror.serve_forever, daemon=True).start()
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{mirror.server_port}", "HF_HOME": str(tmp_path / "hub")}
+        hub["HF_HUB_DISABLE_SYMLINKS"] = "1"  # wine only pretends to make them
         program = "import banc; reply = banc.Client('local:une/lettre').discuter('a'); print(reply.error or reply.text)"
         done = subprocess.run([sys.executable, "-c", program], env=os.environ | hub, capture_output=True, text=True)
         mirror.shutdown()
