@@ -10,9 +10,9 @@ bench: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile
 
-# Leaves out what starts a kernel, a browser or a real model.
+# The calls, the grading, the question files and the runs, with no kernel, browser or real model.
 test-fast: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not servers and not slow'
+	$(BIN)/pytest -n 2 --dist loadfile tests/calls tests/grading tests/questions tests/runs tests/test_stats.py
 
 test-servers: $(INSTALLED) .servers/ollama/bin/ollama .servers/llamacpp/bin/llama-server
 	$(BIN)/pytest -m servers
