@@ -136,7 +136,8 @@ def _ask_all(asker: Asker, plan: Plan, writer: Writer) -> Fault | None:
         try:
             reply = asker.checked(pending[slot], asker.ask(pending[slot]))
         except Stop as stop:
-            if stop.reply and stop.reply.fault:  # it was sent, and failed; the questions never sent leave no line
+            # It was sent, and failed. A question that was never sent, or that we hung up on, leaves no line.
+            if stop.reply and stop.reply.fault and stop.reply.fault.code != "hung_up":
                 store(slot, stop.reply)
             raise
         store(slot, reply)
